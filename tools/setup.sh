@@ -1,0 +1,56 @@
+#!/bin/bash
+# Installs Bazel, protoc and the pinned libraries under $BFC_DEPS. Needs no root.
+set -euo pipefail
+here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+source "$here/deps.sh"
+
+require g++ "Install g++ 12 or later (Debian: apt-get install g++)."
+require flock "Install util-linux."
+mkdir -p "$BFC_DEPS"
+exec 9>"$BFC_DEPS/setup.lock"
+flock 9
+
+conda_env bazel bazel=7.7.1 buildifier=8.5.1
+conda_env libs libprotobuf=3.21.12 cli11=2.7.2 nlohmann_json=3.12.0 zlib=1.3.2 \
+  indicators=2.3 dlpack=1.3
+
+cmp -s "$here/sources.txt" "$BFC_DEPS/src.installed" && exit
+require apt-get "The pinned sources come from Debian; elsewhere see docs/install.md."
+require patch "Install it (Debian: apt-get install patch)."
+require xz "Install it (Debian: apt-get install xz-utils)."
+echo "bfc: fetching library sources into $BFC_DEPS/src"
+
+# A private apt state, pointed at the mirror that this machine already uses.
+apt=$BFC_DEPS/apt
+mkdir -p "$apt"/{lists/partial,cache/archives/partial,parts,downloads}
+# shellcheck disable=SC2016
+mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p) || {
+  echo "bfc: apt has no Debian mirror configured; see docs/install.md."
+  exit 2
+}
+for suite in bookworm trixie; do
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+done >"$apt/parts/sources.list"
+private_apt() {
+  apt-get -qq -o Dir::Etc::SourceParts="$apt/parts" -o Dir::Etc::SourceList=/dev/null \
+    -o Dir::State::Lists="$apt/lists" -o Dir::Cache="$apt/cache" \
+    -o APT::Sandbox::User="$(id -un)" "$@" </dev/null
+}
+private_apt update
+
+cd "$apt/downloads"
+rm -rf "$BFC_DEPS/src"
+while read -r package suite archive sha256; do
+  [ -f "$archive" ] || private_apt source --download-only --tar-only "$package/$suite" >/dev/null
+  echo "$sha256  $archive" | sha256sum --check --quiet
+  mkdir -p "$BFC_DEPS/src/$package"
+  tar xf "$archive" -C "$BFC_DEPS/src/$package" --strip-components=1 --no-same-owner
+done <"$here/sources.txt"
+
+# Debian's fix for an overflow in the sizing of abseil's hash tables.
+private_apt source --download-only --diff-only abseil/trixie >/dev/null
+patches=(abseil_20240722.0-*.debian.tar.xz)
+tar xOf "${patches[-1]}" debian/patches/CVE-2025-0838.patch | patch -s -p1 -d "$BFC_DEPS/src/abseil"
+# Upstream's nested BUILD files would hide sources from the globs in third_party/.
+find "$BFC_DEPS/src/protobuf/src" "$BFC_DEPS/src/re2" -name 'BUILD*' -delete
+cp "$here/sources.txt" "$BFC_DEPS/src.installed"
