@@ -1,0 +1,123 @@
+/* The C interface of bfc, a best-fit-with-coalescing allocator for tensors.
+ *
+ * Everything but bfc_destroy is thread-safe. Misuse changes no state and never
+ * ends the process: the call fails, and bfc_last_error says why. */
+#ifndef BFC_BFC_H_
+#define BFC_BFC_H_
+
+/* NOLINTBEGIN(modernize-*): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define BFC_EXPORT __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct bfc_allocator bfc_allocator;
+
+typedef enum bfc_error {
+  BFC_OK = 0,
+  BFC_OUT_OF_MEMORY = 1,
+  BFC_DOUBLE_FREE = 2,
+  BFC_FOREIGN_POINTER = 3,
+  BFC_INTERIOR_POINTER = 4,
+  BFC_SIZE_OVERFLOW = 5,
+  BFC_BAD_ALIGNMENT = 6,
+  BFC_INVALID_ARGUMENT = 7,
+  BFC_OTHER_ERROR = 8 /* Such as a file that cannot be written. */
+} bfc_error;
+
+/* Set struct_size to sizeof(bfc_stats) before asking; later versions only add
+ * fields at the end. */
+typedef struct bfc_stats {
+  size_t struct_size;
+  uint64_t allocations;
+  uint64_t frees;
+  uint64_t failed_allocations;
+  uint64_t requested_bytes;
+  uint64_t bytes_in_use;
+  uint64_t pool_bytes;
+  uint64_t limit_bytes;
+  uint64_t pending_bytes;
+  uint64_t largest_free_bytes;
+  uint64_t peak_requested_bytes;
+  uint64_t peak_bytes_in_use;
+  uint64_t peak_pool_bytes;
+  uint64_t largest_alloc_size;
+  uint64_t page_size;
+  uint64_t pages_committed;
+  uint64_t pages_released;
+  uint64_t pages_moved;
+  uint64_t metadata_bytes;
+  uint64_t shards;
+} bfc_stats;
+
+/* Set struct_size as for bfc_stats. */
+typedef struct bfc_allocation {
+  size_t struct_size;
+  uint64_t requested_bytes;
+  uint64_t allocated_bytes;
+  uint64_t id;
+} bfc_allocation;
+
+/* `options` is NULL or a string such as "limit=8GiB"; its keys win over those
+ * of BFC_CONF. On failure returns NULL and puts a message in `error`, if given.
+ */
+BFC_EXPORT bfc_allocator* bfc_create(const char* options, char* error,
+                                     size_t error_size);
+/* Gives all memory back, live buffers included. NULL is fine. */
+BFC_EXPORT void bfc_destroy(bfc_allocator* allocator);
+
+/* `alignment` is 0 or a power of two; every pointer is aligned to at least 256.
+ * Returns NULL on failure, and for 0 bytes. */
+BFC_EXPORT void* bfc_allocate(bfc_allocator* allocator, size_t bytes,
+                              size_t alignment);
+
+/* Every function that returns int returns a bfc_error. NULL is fine here. */
+BFC_EXPORT int bfc_deallocate(bfc_allocator* allocator, void* pointer);
+BFC_EXPORT int bfc_get_allocation(bfc_allocator* allocator, const void* pointer,
+                                  bfc_allocation* allocation);
+
+/* A buffer freed on a stream (a CUstream) serves that stream again at once, and
+ * others once the work queued before the free has finished. bfc_deallocate
+ * frees on the stream of the allocation. bfc_record_stream adds a stream to
+ * wait for. */
+BFC_EXPORT void* bfc_allocate_on_stream(bfc_allocator* allocator, size_t bytes,
+                                        size_t alignment, void* stream);
+BFC_EXPORT int bfc_deallocate_on_stream(bfc_allocator* allocator, void* pointer,
+                                        void* stream);
+BFC_EXPORT int bfc_record_stream(bfc_allocator* allocator, void* pointer,
+                                 void* stream);
+
+/* Give free memory back, all of it or until the pool holds `target_bytes`.
+ * They return how much they gave. */
+BFC_EXPORT size_t bfc_trim(bfc_allocator* allocator);
+BFC_EXPORT size_t bfc_trim_to(bfc_allocator* allocator, size_t target_bytes);
+BFC_EXPORT int bfc_set_limit(bfc_allocator* allocator, size_t bytes);
+
+BFC_EXPORT int bfc_get_stats(bfc_allocator* allocator, bfc_stats* stats);
+BFC_EXPORT void bfc_reset_peaks(bfc_allocator* allocator);
+/* Whether the CPU may read and write this allocator's memory. */
+BFC_EXPORT int bfc_is_host_accessible(bfc_allocator* allocator);
+
+/* Writes a binary MemoryDump, whole or not at all. */
+BFC_EXPORT int bfc_write_dump(bfc_allocator* allocator, const char* path);
+
+/* Names the operator and step of this thread's later allocations, in every
+ * allocator. The name is copied; NULL means none. */
+BFC_EXPORT void bfc_set_scope(const char* op_name, uint64_t step_id);
+
+/* The code of this thread's last failure. If `message` is not NULL, it is
+ * pointed at the explanation, which lasts until the thread's next failure. */
+BFC_EXPORT int bfc_last_error(const char** message);
+
+BFC_EXPORT const char* bfc_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif /* BFC_BFC_H_ */

@@ -1,0 +1,36 @@
+// Why a request failed, from the figures alone. A live allocator's error and
+// the report on another framework's log both come from here.
+#ifndef BFC_ALLOCATOR_STATE_VERDICT_H_
+#define BFC_ALLOCATOR_STATE_VERDICT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "allocator/state/figures.h"
+
+namespace bfc {
+
+enum class Verdict : uint8_t {
+  kNone,
+  kRequestExceedsLimit,
+  kFits,
+  kFragmentation,
+  kGrowthRefused,
+  kPadding,
+  kExhausted,
+  kUnknown,
+};
+
+// A verdict stands only if it holds over the whole range of every figure.
+Verdict Judge(const Figures& figures);
+
+// The name in JSON, such as "growth_refused".
+std::string_view VerdictName(Verdict verdict);
+
+// The verdict and the figures behind it, in a sentence or two for a person.
+std::string Headline(const Figures& figures);
+
+}  // namespace bfc
+
+#endif  // BFC_ALLOCATOR_STATE_VERDICT_H_
