@@ -25,3 +25,51 @@ cc_library(
     ],
     deps = ["//allocator/state"],
 )
+
+cc_library(
+    name = "holders",
+    srcs = ["holders.cc"],
+    hdrs = ["holders.h"],
+    deps = ["@abseil-cpp//absl/container:flat_hash_map"],
+)
+
+cc_library(
+    name = "explain_history",
+    srcs = [
+        "explain_history.cc",
+        "leaks.cc",
+    ],
+    hdrs = [
+        "explain_history.h",
+        "leaks.h",
+    ],
+    deps = [
+        ":contents",
+        ":holders",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+)
+
+cc_library(
+    name = "explain_state",
+    srcs = ["blockers.cc"],
+    hdrs = [
+        "blockers.h",
+        "explain_state.h",
+    ],
+    deps = [
+        ":holders",
+        "//allocator/state",
+        "//allocator/state:verdict",
+    ],
+)
+
+cc_library(
+    name = "replay",
+    hdrs = ["replay.h"],
+    deps = [
+        ":contents",
+        "//allocator",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -4,6 +4,7 @@
 #define BFC_ALLOCATOR_STATE_VERDICT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,16 @@ std::string_view VerdictName(Verdict verdict);
 
 // The verdict and the figures behind it, in a sentence or two for a person.
 std::string Headline(const Figures& figures);
+
+// How much more the limit allowed the pool to obtain. Empty if unknown.
+std::optional<ByteRange> RoomOf(const Figures& figures);
+
+// Whether the live tensors and the failed request surely come to 95% of the
+// limit, so that better placement would gain little.
+bool MustShrink(const Figures& figures);
+
+// "3.50 KiB", "about 2.31 GiB", "at most 8.00 MiB": as exact as the range is.
+std::string FormatRange(ByteRange range);
 
 }  // namespace bfc
 

@@ -1,0 +1,94 @@
+#include "cli/allocator_flags.h"
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "allocator/options.h"
+#include "cli/command.h"
+
+namespace bfc::cli {
+namespace {
+
+struct Key {
+  std::string_view name;
+  const char* type;
+  const char* help;
+};
+
+constexpr std::array kKeys = {
+    Key{"limit", "SIZE",
+        "The most memory the pool may hold, such as 16GiB (default: what the "
+        "backing has; 1 TiB if simulated)"},
+    Key{"policy", "NAME",
+        "compact (best fit, always split; the default) or tensorflow (places "
+        "exactly as TensorFlow does)"},
+    Key{"growth", "NAME",
+        "paged (pages come and go; the default), regions (doubling; the "
+        "default for tensorflow) or fixed (one region)"},
+    Key{"backing", "NAME",
+        "simulated (touches no memory; the default), host, cuda or cuda:N"},
+    Key{"page_size", "SIZE",
+        "The unit of paged growth (default: 2MiB; 4KiB under a limit below "
+        "64MiB)"},
+    Key{"keep_free", "SIZE",
+        "Give back free memory beyond this (default: keep it all)"},
+    Key{"shards", "N", "How many threads may allocate at once, or auto"},
+    Key{"name", "TEXT", "The allocator's name in dumps"},
+};
+
+// The key's own spelling works too, as in --page_size.
+std::string FlagNames(std::string_view key) {
+  std::string names = "--" + absl::StrReplaceAll(key, {{"_", "-"}});
+  if (absl::StrContains(key, '_')) absl::StrAppend(&names, ",--", key);
+  return names;
+}
+
+}  // namespace
+
+void AllocatorFlags::DeclareAll(Flags& flags) {
+  for (const Key& key : kKeys) Declare(flags, {key.name});
+}
+
+void AllocatorFlags::Declare(Flags& flags,
+                             std::initializer_list<std::string_view> keys) {
+  for (const Key& key : kKeys) {
+    if (std::ranges::find(keys, key.name) == keys.end()) continue;
+    flags.Option(FlagNames(key.name), key.type, values_[key.name], key.help);
+  }
+}
+
+bool AllocatorFlags::Has(std::string_view key) const {
+  const auto found = values_.find(key);
+  return found != values_.end() && found->second.has_value();
+}
+
+bool AllocatorFlags::HasAny() const {
+  return std::ranges::any_of(kKeys,
+                             [this](const Key& key) { return Has(key.name); });
+}
+
+absl::StatusOr<Options> AllocatorFlags::ToOptions() const {
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : values_) {
+    if (!value) continue;
+    if (absl::StrContains(*value, ',')) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--", key, " \"", *value, "\": a value cannot hold a comma"));
+    }
+    settings.push_back(absl::StrCat(key, "=", *value));
+  }
+  return ParseOptions(absl::StrJoin(settings, ","),
+                      {.backing = BackingKind::kSimulated});
+}
+
+}  // namespace bfc::cli

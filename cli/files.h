@@ -1,0 +1,43 @@
+// The files that a command names: choosing within them, and keeping them safe.
+#ifndef BFC_CLI_FILES_H_
+#define BFC_CLI_FILES_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "cli/command.h"
+#include "dump/contents.h"
+
+namespace bfc::cli {
+
+// --allocator and --report. Without the flag, the history with the highest peak
+// or the first state is chosen, and standard error says that there are others.
+class Selection {
+ public:
+  void DeclareAllocator(Flags& flags);
+  void DeclareReport(Flags& flags);
+  bool names_history() const { return allocator_.has_value(); }
+  bool names_state() const { return report_.has_value(); }
+
+  // These return indices into `contents`; `path` is for messages.
+  absl::StatusOr<size_t> PickHistory(const Contents& contents,
+                                     const std::string& path) const;
+  absl::StatusOr<size_t> PickState(const Contents& contents,
+                                   const std::string& path) const;
+
+ private:
+  std::optional<std::string> allocator_;
+  std::optional<int> report_;
+};
+
+// Fails if `output` is one of `inputs`, under whatever name.
+absl::Status RefuseToOverwrite(const std::string& output,
+                               const std::vector<std::string>& inputs);
+
+}  // namespace bfc::cli
+
+#endif  // BFC_CLI_FILES_H_
