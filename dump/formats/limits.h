@@ -1,0 +1,49 @@
+// The most that a file may hold. Past one of these a reader refuses it at once.
+// docs/formats.md lists them for users.
+#ifndef BFC_DUMP_FORMATS_LIMITS_H_
+#define BFC_DUMP_FORMATS_LIMITS_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+
+namespace bfc {
+
+struct Limit {
+  uint64_t most;
+  std::string_view what;
+  std::string_view spelled;
+
+  absl::Status Exceeded() const {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("over the limit on ", what, ", which is ", spelled));
+  }
+};
+
+inline constexpr Limit kFileSizeLimit{16ULL << 30, "file size", "16 GiB"};
+inline constexpr Limit kDecompressedLimit{16ULL << 30, "decompressed size",
+                                          "16 GiB"};
+// Stops a small file that inflates for minutes. Real ones reach about 50.
+inline constexpr Limit kExpansionLimit{
+    300, "decompressed size", "256 MiB plus 300 times the compressed size"};
+inline constexpr uint64_t kExpansionAllowance = 256ULL << 20;
+// For formats that cannot be read as a stream.
+inline constexpr Limit kWholeFileLimit{
+    (2ULL << 30) - 1, "the size of a protocol buffer", "2 GiB"};
+inline constexpr Limit kLineLimit{64ULL << 20, "line length", "64 MiB"};
+inline constexpr Limit kStringLimit{64ULL << 20, "the length of one string",
+                                    "64 MiB"};
+inline constexpr Limit kNestingLimit{100, "nesting", "100 levels"};
+inline constexpr Limit kChunkLimit{16'000'000, "chunks in one state",
+                                   "16 million"};
+inline constexpr Limit kEventLimit{200'000'000, "events in one history",
+                                   "200 million"};
+inline constexpr Limit kAllocatorLimit{4096, "allocators in one file", "4096"};
+inline constexpr Limit kMessageLimit{
+    16'000'000, "chunks and other records in a protocol buffer", "16 million"};
+
+}  // namespace bfc
+
+#endif  // BFC_DUMP_FORMATS_LIMITS_H_

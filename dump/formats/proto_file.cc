@@ -1,0 +1,64 @@
+#include "dump/formats/proto_file.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "dump/formats/memory_dump.h"
+#include "dump/formats/proto_syntax.h"
+#include "google/protobuf/arena.h"
+#include "proto/memory_dump.pb.h"
+
+namespace bfc {
+
+struct ProtoFormat {
+  const google::protobuf::Descriptor* (*type)();
+  absl::StatusOr<Contents> (*read)(Input&, Encoding);
+};
+
+namespace {
+
+template <typename Message,
+          absl::StatusOr<Contents> (*kConvert)(const Message&)>
+constexpr ProtoFormat FormatOf() {
+  return {&Message::descriptor,
+          [](Input& input, Encoding encoding) -> absl::StatusOr<Contents> {
+            google::protobuf::Arena arena;
+            Message& message =
+                *google::protobuf::Arena::CreateMessage<Message>(&arena);
+            const absl::Status status = ParseProto(input, encoding, message);
+            if (!status.ok()) return status;
+            return kConvert(message);
+          }};
+}
+
+constexpr std::array kFormats = {
+    FormatOf<MemoryDump, FromMemoryDump>(),
+};
+
+}  // namespace
+
+std::optional<ProtoKind> RecognizeProto(std::string_view head) {
+  // In binary they all begin alike, so the one that explains the most wins.
+  const auto likeness = [&](const ProtoFormat& format) {
+    return BinaryLikeness(head, *format.type());
+  };
+  const ProtoFormat& best = *std::ranges::max_element(kFormats, {}, likeness);
+  if (likeness(best) > 0) return ProtoKind{&best, Encoding::kBinary};
+
+  for (const ProtoFormat& format : kFormats) {
+    if (BeginsAsText(head, *format.type())) {
+      return ProtoKind{&format, Encoding::kText};
+    }
+    if (BeginsAsJson(head, *format.type())) {
+      return ProtoKind{&format, Encoding::kJson};
+    }
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Contents> ReadProto(Input& input, ProtoKind kind) {
+  return kind.format->read(input, kind.encoding);
+}
+
+}  // namespace bfc

@@ -1,0 +1,235 @@
+#include "dump/formats/proto_syntax.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "dump/formats/limits.h"
+#include "google/protobuf/descriptor.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/message.h"
+#include "google/protobuf/text_format.h"
+#include "google/protobuf/util/json_util.h"
+#include "google/protobuf/wire_format.h"
+
+namespace bfc {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::internal::WireFormat;
+using google::protobuf::internal::WireFormatLite;
+
+// Walks binary data along a message type, building nothing, up to the first
+// byte that does not fit. None of our types is recursive.
+class WireSurvey {
+ public:
+  WireSurvey(std::string_view bytes, const Descriptor& type)
+      : stream_(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()),
+        whole_(Walk(type, bytes.size())) {}
+
+  bool whole() const { return whole_; }
+  uint64_t position() const { return stream_.CurrentPosition(); }
+  uint64_t fields() const { return fields_; }
+  uint64_t messages() const { return messages_; }
+
+ private:
+  bool Walk(const Descriptor& type, uint64_t end) {
+    while (position() < end) {
+      const uint32_t tag = stream_.ReadTag();
+      const int number = WireFormatLite::GetTagFieldNumber(tag);
+      const FieldDescriptor* field = type.FindFieldByNumber(number);
+      if (field) {
+        if (WireFormatLite::GetTagWireType(tag) !=
+            WireFormat::WireTypeForField(field)) {
+          return false;
+        }
+        ++fields_;
+      }
+      if (field && field->message_type()) {
+        uint32_t length = 0;
+        if (++messages_ > kMessageLimit.most ||
+            !stream_.ReadVarint32(&length) ||
+            !Walk(*field->message_type(), position() + length)) {
+          return false;
+        }
+      } else if (!WireFormatLite::SkipField(&stream_, tag)) {
+        return false;
+      }
+    }
+    return position() == end;
+  }
+
+  google::protobuf::io::CodedInputStream stream_;
+  uint64_t fields_ = 0;
+  uint64_t messages_ = 0;
+  const bool whole_;
+};
+
+std::string_view SkipSpace(std::string_view text) {
+  return absl::StripLeadingAsciiWhitespace(text);
+}
+
+std::string_view TakeWord(std::string_view& text) {
+  const auto end = std::ranges::find_if(
+      text, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; });
+  const std::string_view word(text.begin(), end);
+  text.remove_prefix(word.size());
+  return word;
+}
+
+// DebugString() begins with a word that is meant to break parsers.
+std::string_view SkipDebugMarker(std::string_view text) {
+  std::string_view rest = SkipSpace(text);
+  if (!absl::ConsumePrefix(&rest, "goo.gle/")) return text;
+  TakeWord(rest);
+  return rest;
+}
+
+bool BeginsValueOf(const FieldDescriptor& field, std::string_view text) {
+  if (text.empty()) return false;
+  if (field.message_type()) {
+    return text[0] == '{' || text[0] == '[' || text[0] == '<';
+  }
+  return field.type() != FieldDescriptor::TYPE_STRING || text[0] == '"' ||
+         text[0] == '\'';
+}
+
+// Bounds what parsing text or JSON would build, by its brackets.
+absl::Status CheckBrackets(std::string_view text) {
+  uint64_t opened = 0;
+  uint64_t depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      while (++i < text.size() && text[i] != '"' && text[i] != '\n') {
+        i += text[i] == '\\';
+      }
+    } else if (c == '{' || c == '[' || c == '<') {
+      if (++depth > kNestingLimit.most) return kNestingLimit.Exceeded();
+      if (++opened > kMessageLimit.most) return kMessageLimit.Exceeded();
+    } else if ((c == '}' || c == ']' || c == '>') && depth > 0) {
+      --depth;
+    }
+  }
+  return absl::OkStatus();
+}
+
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int /*column*/, const std::string& what) override {
+    if (!what_.empty()) return;
+    line_ = line + 1;
+    what_ = what;
+  }
+  int line() const { return line_; }
+  const std::string& what() const { return what_; }
+
+ private:
+  int line_ = 0;
+  std::string what_;
+};
+
+// protobuf's messages quote the input, at any length and over several lines.
+std::string Damaged(const Message& message, std::string_view encoding,
+                    std::string_view detail) {
+  return absl::StrCat(
+      "this ", encoding, " ", message.GetDescriptor()->name(),
+      " is cut or damaged: ",
+      detail.substr(0, std::min<size_t>(detail.find('\n'), 200)));
+}
+
+absl::Status ParseBinary(const Input& input, const std::string& bytes,
+                         Message& message) {
+  const WireSurvey survey(bytes, *message.GetDescriptor());
+  if (survey.messages() > kMessageLimit.most) return kMessageLimit.Exceeded();
+  if (!survey.whole()) {
+    return input.Error(Damaged(
+        message, "binary",
+        absl::StrCat("it stops making sense at byte ", survey.position())));
+  }
+  if (message.ParseFromString(bytes)) return absl::OkStatus();
+  return input.Error(
+      Damaged(message, "binary", "a name is not UTF-8, or a field is invalid"));
+}
+
+absl::Status ParseText(const Input& input, std::string& text,
+                       Message& message) {
+  const size_t marker = text.size() - SkipDebugMarker(text).size();
+  std::replace_if(text.begin(), text.begin() + marker, absl::ascii_isgraph,
+                  ' ');
+  FirstError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(kNestingLimit.most);
+  parser.RecordErrorsTo(&error);
+  if (parser.ParseFromString(text, &message)) return absl::OkStatus();
+  return input.ErrorAt(error.line(), Damaged(message, "text", error.what()));
+}
+
+absl::Status ParseJson(const Input& input, const std::string& text,
+                       Message& message) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  const auto status =
+      google::protobuf::util::JsonStringToMessage(text, &message, options);
+  if (status.ok()) return absl::OkStatus();
+  return input.Error(Damaged(message, "JSON", std::string(status.message())));
+}
+
+}  // namespace
+
+uint64_t BinaryLikeness(std::string_view head, const Descriptor& type) {
+  // Text that begins with a blank line can pass for a field or two.
+  constexpr uint64_t kFewestFields = 5;
+  const WireSurvey survey(head, type);
+  const bool has_control_bytes =
+      std::ranges::any_of(head.substr(0, survey.position()), [](char c) {
+        return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c) && c != '\x1b';
+      });
+  const bool convincing = survey.fields() >= kFewestFields ||
+                          (survey.whole() && survey.messages() > 0);
+  return has_control_bytes && convincing ? survey.fields() : 0;
+}
+
+bool BeginsAsText(std::string_view head, const Descriptor& type) {
+  head = SkipSpace(SkipDebugMarker(head));
+  while (head.starts_with('#')) {
+    head = SkipSpace(head.substr(std::min(head.find('\n'), head.size())));
+  }
+  const FieldDescriptor* field =
+      type.FindFieldByName(std::string(TakeWord(head)));
+  head = SkipSpace(head);
+  const bool colon = absl::ConsumePrefix(&head, ":");
+  return field && (colon || field->message_type()) &&
+         BeginsValueOf(*field, SkipSpace(head));
+}
+
+bool BeginsAsJson(std::string_view head, const Descriptor& type) {
+  const auto consume = [&](std::string_view token) {
+    head = SkipSpace(head);
+    return absl::ConsumePrefix(&head, token);
+  };
+  if (!consume("{") || !consume("\"")) return false;
+  const std::string key(TakeWord(head));
+  const FieldDescriptor* field = type.FindFieldByName(key);
+  if (!field) field = type.FindFieldByCamelcaseName(key);
+  return field && consume("\"") && consume(":") &&
+         BeginsValueOf(*field, SkipSpace(head));
+}
+
+absl::Status ParseProto(Input& input, Encoding encoding, Message& message) {
+  absl::StatusOr<std::string> bytes = input.TakeAll();
+  if (!bytes.ok()) return bytes.status();
+  const google::protobuf::LogSilencer errors_are_returned_instead;
+  if (encoding == Encoding::kBinary) return ParseBinary(input, *bytes, message);
+  if (absl::Status status = CheckBrackets(*bytes); !status.ok()) return status;
+  return encoding == Encoding::kText ? ParseText(input, *bytes, message)
+                                     : ParseJson(input, *bytes, message);
+}
+
+}  // namespace bfc

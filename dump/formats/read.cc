@@ -1,0 +1,65 @@
+#include "dump/formats/read.h"
+
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "dump/formats/check_state.h"
+#include "dump/formats/proto_file.h"
+#include "dump/formats/trace_csv.h"
+
+namespace bfc {
+namespace {
+
+constexpr std::string_view kNothingFound =
+    "no memory data found. Looked for: an out-of-memory log or message of "
+    "TensorFlow, XLA, JAX, ONNX Runtime or PyTorch; __LOG_MEMORY__ lines; a "
+    "MemoryDump, RunMetadata, StepStats or XSpace (.xplane.pb); a PyTorch CUDA "
+    "snapshot or profiler trace; a trace CSV with the header op,id,bytes; a "
+    "lifetime CSV with the header id,lower,upper,size";
+
+// A reader that finds nothing, and has nothing to say about that, returns empty
+// contents.
+absl::StatusOr<Contents> ReadByKind(Input& input) {
+  const std::string_view head = input.Peek();
+  if (head.empty()) {
+    return input.Error(absl::StrCat("the file is empty; ", kNothingFound));
+  }
+  if (const auto kind = RecognizeProto(head)) return ReadProto(input, *kind);
+  if (IsTraceCsv(head)) return ReadTraceCsv(input);
+  // Whatever is nothing else may be a log.
+  return Contents();
+}
+
+}  // namespace
+
+absl::StatusOr<Contents> Read(Input& input) {
+  absl::StatusOr<Contents> contents = ReadByKind(input);
+  // A failed read looks to the parser like a cut file; this is the real cause.
+  if (!input.status().ok()) return input.status();
+  if (!contents.ok()) {
+    const std::string_view message = contents.status().message();
+    if (message.starts_with(input.name() + ":")) return contents;
+    return input.Error(message);
+  }
+  if (contents->states.empty() && contents->histories.empty() &&
+      contents->notes.empty()) {
+    return input.Error(kNothingFound);
+  }
+  for (const State& state : contents->states) {
+    if (const absl::Status status = CheckState(state); !status.ok()) {
+      return input.Error(status.message());
+    }
+  }
+  return contents;
+}
+
+absl::StatusOr<Contents> ReadFile(const std::string& path,
+                                  Input::Progress progress) {
+  absl::StatusOr<Input> input = Input::Open(path, std::move(progress));
+  if (!input.ok()) return input.status();
+  return Read(*input);
+}
+
+}  // namespace bfc

@@ -1,0 +1,66 @@
+// bfc's own format for a history: a CSV file of op,id,bytes,step,name.
+#ifndef BFC_DUMP_FORMATS_TRACE_CSV_H_
+#define BFC_DUMP_FORMATS_TRACE_CSV_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "dump/contents.h"
+#include "dump/formats/input.h"
+#include "dump/formats/output_file.h"
+#include "dump/history.h"
+
+namespace bfc {
+
+bool IsTraceCsv(std::string_view head);
+absl::StatusOr<Contents> ReadTraceCsv(Input& input);
+
+// Has only the optional columns that the history needs.
+absl::Status WriteTraceCsv(const History& history, const std::string& path);
+
+struct TraceColumns {
+  bool alignment = false;
+  bool stream = false;
+  bool thread = false;
+};
+
+// For a free, `bytes`, `name` and `alignment` are ignored.
+struct TraceRow {
+  Event::Kind kind = Event::Kind::kAllocate;
+  uint64_t id = 0;
+  std::string_view id_text;  // If not empty, stands for `id`.
+  uint64_t bytes = 0;
+  std::optional<int64_t> step;
+  std::string_view name;
+  uint64_t alignment = 0;
+  std::optional<uint64_t> stream;
+  uint64_t thread = 0;
+};
+
+// Writes a trace as it happens, to an OutputFile. Not thread-safe.
+class TraceWriter {
+ public:
+  static absl::StatusOr<TraceWriter> Create(const std::string& path,
+                                            TraceColumns columns = {});
+
+  void Write(const TraceRow& row);
+  // The file appears only now. Reports any failure to write.
+  absl::Status Commit() { return file_.Commit(); }
+
+ private:
+  TraceWriter(OutputFile file, TraceColumns columns)
+      : file_(std::move(file)), columns_(columns) {}
+
+  OutputFile file_;
+  TraceColumns columns_;
+  std::string line_;
+};
+
+}  // namespace bfc
+
+#endif  // BFC_DUMP_FORMATS_TRACE_CSV_H_

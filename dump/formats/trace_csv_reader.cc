@@ -1,0 +1,114 @@
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "dump/formats/csv_cell.h"
+#include "dump/formats/csv_table.h"
+#include "dump/formats/history_builder.h"
+#include "dump/formats/name_table.h"
+#include "dump/formats/trace_csv.h"
+
+namespace bfc {
+namespace {
+
+enum Column { kOp, kId, kBytes, kStep, kName, kAlignment, kStream, kThread };
+constexpr std::array<std::string_view, 8> kColumns = {
+    "op", "id", "bytes", "step", "name", "alignment", "stream", "thread"};
+constexpr CsvSchema kSchema = {.columns = kColumns, .required = 3};
+
+class TraceReader {
+ public:
+  explicit TraceReader(Input& input) : table_(input, kSchema) {}
+
+  absl::StatusOr<Contents> Read() && {
+    while (table_.Next()) {
+      ReadRow();
+      if (!builder_.status().ok()) table_.Fail(builder_.status().message());
+    }
+    if (!table_.status().ok()) return table_.status();
+    absl::StatusOr<History> history = std::move(builder_).Finish();
+    if (!history.ok()) return history.status();
+
+    Contents contents = {.kind = "trace CSV", .notes = table_.notes()};
+    if (history->buffers.empty()) {
+      contents.notes.emplace_back("The trace has no allocations.");
+    } else {
+      contents.histories.push_back(*std::move(history));
+    }
+    return contents;
+  }
+
+ private:
+  void ReadRow() {
+    const std::string_view op = absl::StripAsciiWhitespace(table_.cell(kOp));
+    if (absl::EqualsIgnoreCase(op, "a")) {
+      Add(&HistoryBuilder::Allocate);
+    } else if (absl::EqualsIgnoreCase(op, "f")) {
+      Free();
+    } else if (absl::EqualsIgnoreCase(op, "b")) {
+      Add(&HistoryBuilder::AddLiveAtStart);
+    } else {
+      table_.FailCell(kOp,
+                      "is none of a (allocate), f (free) and b (alive before "
+                      "the trace began)");
+    }
+  }
+
+  void Add(decltype(&HistoryBuilder::Allocate) add) {
+    const NewBuffer buffer = {.bytes = table_.Size(kBytes),
+                              .name = CellText(table_.cell(kName)),
+                              .alignment = IsMissing(table_.cell(kAlignment))
+                                               ? 0
+                                               : table_.Size(kAlignment),
+                              .id = table_.Id(kId)};
+    if (std::popcount(buffer.alignment) > 1) {
+      table_.FailCell(kAlignment, "is not a power of two");
+    }
+    if (!live_.try_emplace(buffer.id, (builder_.*add)(buffer, Context()))
+             .second) {
+      table_.FailCell(kId, "is already live: it was not freed before this row");
+    }
+  }
+
+  void Free() {
+    if (const auto entry = live_.extract(table_.Id(kId))) {
+      builder_.Free(entry.mapped(), Context());
+    } else {
+      table_.FailCell(kId,
+                      "is unknown: this row frees a buffer that was never "
+                      "allocated, or is already freed");
+    }
+  }
+
+  EventContext Context() {
+    return {.step = table_.OptionalNumber(kStep),
+            .stream = Label(kStream),
+            .thread = Label(kThread).value_or(0)};
+  }
+
+  // Streams and threads may be named by any text, such as a pointer.
+  std::optional<uint64_t> Label(Column column) {
+    if (IsMissing(table_.cell(column))) return std::nullopt;
+    return labels_.Intern(table_.Id(column));
+  }
+
+  CsvTable table_;
+  HistoryBuilder builder_;
+  absl::flat_hash_map<std::string, uint32_t> live_;
+  NameTable labels_;
+};
+
+}  // namespace
+
+bool IsTraceCsv(std::string_view head) {
+  return CsvTable::HasHeader(head, kSchema);
+}
+
+absl::StatusOr<Contents> ReadTraceCsv(Input& input) {
+  return TraceReader(input).Read();
+}
+
+}  // namespace bfc
