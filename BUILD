@@ -1,7 +1,29 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("//tools:symlink.bzl", "symlink")
 
 cc_binary(
     name = "bfc",
     visibility = ["//visibility:public"],
     deps = ["//cli:main"],
+)
+
+cc_binary(
+    name = "libbfc.so.1",
+    additional_linker_inputs = ["//adapters/c:exports.lds"],
+    linkopts = [
+        "-Wl,-soname,libbfc.so.1",
+        "-Wl,--version-script=$(location //adapters/c:exports.lds)",
+        "-Wl,-z,defs",
+        # Threads call into the library as they end, so it must outlast dlclose.
+        "-Wl,-z,nodelete",
+    ],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = ["//adapters/c"],
+)
+
+symlink(
+    name = "libbfc.so",
+    target = ":libbfc.so.1",
+    visibility = ["//visibility:public"],
 )

@@ -6,3 +6,29 @@ cc_library(
     includes = ["."],
     visibility = ["//visibility:public"],
 )
+
+exports_files(["exports.lds"])
+
+cc_library(
+    name = "c",
+    srcs = [
+        "allocate.cc",
+        "last_error.cc",
+        "manage.cc",
+    ],
+    hdrs = ["handle.h"],
+    implementation_deps = [
+        "//adapters:create",
+        "//allocator:version",
+        "//allocator/engine",
+        "//dump/formats:memory_dump",
+        "@abseil-cpp//absl/base:core_headers",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":header",
+        "//allocator",
+        "@abseil-cpp//absl/status",
+    ],
+    alwayslink = True,
+)

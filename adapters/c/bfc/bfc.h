@@ -75,7 +75,7 @@ BFC_EXPORT void bfc_destroy(bfc_allocator* allocator);
 BFC_EXPORT void* bfc_allocate(bfc_allocator* allocator, size_t bytes,
                               size_t alignment);
 
-/* Every function that returns int returns a bfc_error. NULL is fine here. */
+/* An int result is a bfc_error, unless said otherwise. Freeing NULL is fine. */
 BFC_EXPORT int bfc_deallocate(bfc_allocator* allocator, void* pointer);
 BFC_EXPORT int bfc_get_allocation(bfc_allocator* allocator, const void* pointer,
                                   bfc_allocation* allocation);

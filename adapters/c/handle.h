@@ -1,0 +1,36 @@
+// What the files that implement the C ABI share.
+#ifndef BFC_ADAPTERS_C_HANDLE_H_
+#define BFC_ADAPTERS_C_HANDLE_H_
+
+#include <exception>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "allocator/allocator.h"
+
+struct bfc_allocator {
+  bfc::internal::Engine& engine;  // That of `allocator`, one load nearer.
+  std::unique_ptr<bfc::Allocator> allocator;
+};
+
+namespace bfc::internal {
+
+// Returns the status's bfc_error; a failure is kept for bfc_last_error().
+int Report(const absl::Status& status);
+
+// Reports what `call` returns, or throws: nothing may unwind into C.
+template <typename Call>
+int Guarded(const bfc_allocator* handle, Call call) {
+  if (handle == nullptr) {
+    return Report(absl::InvalidArgumentError("the allocator is NULL"));
+  }
+  try {
+    return Report(call(*handle->allocator));
+  } catch (const std::exception& exception) {
+    return Report(absl::InternalError(exception.what()));
+  }
+}
+
+}  // namespace bfc::internal
+
+#endif  // BFC_ADAPTERS_C_HANDLE_H_

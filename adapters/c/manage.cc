@@ -1,0 +1,132 @@
+// The calls of the C ABI that create, configure and inspect an allocator.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "adapters/c/handle.h"
+#include "adapters/create.h"
+#include "allocator/allocation.h"
+#include "allocator/allocator.h"
+#include "allocator/engine/engine.h"
+#include "allocator/op_scope.h"
+#include "allocator/stats.h"
+#include "allocator/version.h"
+#include "bfc/bfc.h"
+#include "dump/formats/encoding.h"
+#include "dump/formats/memory_dump.h"
+
+namespace {
+
+using bfc::Allocator;
+using bfc::internal::Guarded;
+
+// Fills as much of the caller's struct as both sides know of.
+template <typename Struct>
+absl::Status CopyOut(Struct value, Struct* out) {
+  if (out == nullptr || out->struct_size < sizeof(out->struct_size)) {
+    return absl::InvalidArgumentError(
+        "pass a struct whose struct_size is set to its size");
+  }
+  value.struct_size = out->struct_size;
+  std::memcpy(out, &value, std::min(sizeof(value), out->struct_size));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bfc_allocator* bfc_create(const char* options, char* error, size_t error_size) {
+  absl::StatusOr<std::unique_ptr<Allocator>> allocator =
+      bfc::CreateAllocator(options == nullptr ? "" : options);
+  const char* message = "";
+  if (bfc::internal::Report(allocator.status()) != BFC_OK) {
+    bfc_last_error(&message);
+  }
+  if (error != nullptr) std::snprintf(error, error_size, "%s", message);
+  if (!allocator.ok()) return nullptr;
+  return new bfc_allocator{bfc::internal::Engine::Of(**allocator),
+                           *std::move(allocator)};
+}
+
+void bfc_destroy(bfc_allocator* allocator) { delete allocator; }
+
+int bfc_get_allocation(bfc_allocator* allocator, const void* pointer,
+                       bfc_allocation* allocation) {
+  return Guarded(allocator, [&](Allocator& target) {
+    const absl::StatusOr<bfc::Allocation> found = target.Find(pointer);
+    if (!found.ok()) return found.status();
+    return CopyOut({.requested_bytes = found->requested_bytes,
+                    .allocated_bytes = found->allocated_bytes,
+                    .id = found->id},
+                   allocation);
+  });
+}
+
+size_t bfc_trim(bfc_allocator* allocator) { return bfc_trim_to(allocator, 0); }
+
+size_t bfc_trim_to(bfc_allocator* allocator, size_t target_bytes) {
+  size_t released = 0;
+  Guarded(allocator, [&](Allocator& target) {
+    released = target.Trim(target_bytes);
+    return absl::OkStatus();
+  });
+  return released;
+}
+
+int bfc_set_limit(bfc_allocator* allocator, size_t bytes) {
+  return Guarded(allocator,
+                 [&](Allocator& target) { return target.SetLimit(bytes); });
+}
+
+int bfc_get_stats(bfc_allocator* allocator, bfc_stats* stats) {
+  return Guarded(allocator, [&](Allocator& target) {
+    const bfc::Stats now = target.stats();
+    return CopyOut({.allocations = now.allocations,
+                    .frees = now.frees,
+                    .failed_allocations = now.failed_allocations,
+                    .requested_bytes = now.requested_bytes,
+                    .bytes_in_use = now.bytes_in_use,
+                    .pool_bytes = now.pool_bytes,
+                    .limit_bytes = now.limit_bytes,
+                    .pending_bytes = now.pending_bytes,
+                    .largest_free_bytes = now.largest_free_bytes,
+                    .peak_requested_bytes = now.peak_requested_bytes,
+                    .peak_bytes_in_use = now.peak_bytes_in_use,
+                    .peak_pool_bytes = now.peak_pool_bytes,
+                    .largest_alloc_size = now.largest_alloc_size,
+                    .page_size = now.page_size,
+                    .pages_committed = now.pages_committed,
+                    .pages_released = now.pages_released,
+                    .pages_moved = now.pages_moved,
+                    .metadata_bytes = now.metadata_bytes,
+                    .shards = now.shards},
+                   stats);
+  });
+}
+
+void bfc_reset_peaks(bfc_allocator* allocator) {
+  if (allocator != nullptr) allocator->allocator->ResetPeaks();
+}
+
+int bfc_is_host_accessible(bfc_allocator* allocator) {
+  return allocator != nullptr && allocator->allocator->host_accessible();
+}
+
+int bfc_write_dump(bfc_allocator* allocator, const char* path) {
+  return Guarded(allocator, [&](Allocator& target) {
+    if (path == nullptr) return absl::InvalidArgumentError("the path is NULL");
+    return bfc::WriteMemoryDump(target.Snapshot(), path,
+                                bfc::Encoding::kBinary);
+  });
+}
+
+void bfc_set_scope(const char* op_name, uint64_t step_id) {
+  bfc::SetOpLabel({bfc::OpName(op_name == nullptr ? "" : op_name), step_id});
+}
+
+const char* bfc_version() { return bfc::kVersion; }

@@ -1,0 +1,60 @@
+#include "adapters/create.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "allocator/allocator.h"
+#include "allocator/options.h"
+#include "allocator/state/state.h"
+#include "dump/formats/memory_dump.h"
+
+namespace bfc {
+namespace {
+
+void DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
+  hooks.on_failure = [path, written = std::make_shared<std::atomic<bool>>(),
+                      then = std::move(hooks.on_failure)](const State& state) {
+    if (!written->exchange(true)) {
+      // The caller's status is taken: it says that memory ran out.
+      const absl::Status status = WriteMemoryDump(state, path);
+      if (!status.ok()) {
+        std::cerr << "bfc: dump_on_failure: " << status.message() << '\n';
+      }
+    }
+    if (then) then(state);
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
+    std::string_view options, Hooks hooks) {
+  const char* variable = std::getenv("BFC_CONF");
+  absl::StatusOr<Options> parsed =
+      ParseOptions(variable == nullptr ? "" : variable);
+  if (!parsed.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("BFC_CONF: ", parsed.status().message()));
+  }
+  parsed = ParseOptions(options, *std::move(parsed));
+  if (!parsed.ok()) return parsed.status();
+  return CreateAllocator(*parsed, std::move(hooks));
+}
+
+absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
+    const Options& options, Hooks hooks) {
+  if (!options.dump_on_failure.empty()) {
+    DumpAtFirstFailure(options.dump_on_failure, hooks);
+  }
+  return internal::NewAllocator(options, std::move(hooks));
+}
+
+}  // namespace bfc
