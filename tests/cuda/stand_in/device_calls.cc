@@ -1,0 +1,105 @@
+// Entry points for devices and contexts.
+#include <cstdint>
+#include <cstdio>
+#include <utility>
+
+#include "allocator/backing/cuda_driver.h"
+#include "tests/cuda/stand_in/machine.h"
+#include "tests/cuda/stand_in/refusal.h"
+
+namespace bfc::internal::cuda::stand_in {
+namespace {
+
+Context ContextOf(Device device) {
+  return reinterpret_cast<Context>(static_cast<intptr_t>(device) + 1);
+}
+
+}  // namespace
+
+Result cuInit(unsigned flags) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(flags == 0, "flags must be 0");
+    if (machine.devices == 0) throw Refusal{Result::kNoDevice};
+    machine.initialized = true;
+  });
+}
+
+Result cuGetErrorName(Result result, const char** name) {
+  *name = result == Result::kOutOfMemory ? "CUDA_ERROR_OUT_OF_MEMORY"
+          : result == Result::kNoDevice  ? "CUDA_ERROR_NO_DEVICE"
+          : result == Result::kUnknown   ? "CUDA_ERROR_UNKNOWN"
+                                         : nullptr;
+  return *name == nullptr ? Result::kInvalidValue : Result::kSuccess;
+}
+
+Result cuDeviceGetCount(int* count) {
+  return Call(__func__, [&](Machine& machine) { *count = machine.devices; });
+}
+
+Result cuDeviceGet(Device* device, int ordinal) {
+  return Call(__func__,
+              [&](Machine& machine) { *device = machine.Checked(ordinal); });
+}
+
+Result cuDeviceGetName(char* name, int size, Device device) {
+  return Call(__func__, [&](Machine& machine) {
+    std::snprintf(name, size, "stand-in %d (not a GPU)",
+                  machine.Checked(device));
+  });
+}
+
+Result cuDeviceGetAttribute(int* value, int attribute, Device device) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.Checked(device);
+    *value = attribute == kAttributeVirtualMemory && machine.virtual_memory;
+  });
+}
+
+Result cuDevicePrimaryCtxRetain(Context* context, Device device) {
+  return Call(__func__, [&](Machine& machine) {
+    ++machine.context_holds[machine.Checked(device)];
+    *context = ContextOf(device);
+  });
+}
+
+Result cuDevicePrimaryCtxRelease_v2(Device device) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(machine.context_holds[device] > 0, "the context must be retained");
+    --machine.context_holds[device];
+  });
+}
+
+Result cuCtxPushCurrent_v2(Context context) {
+  return Call(__func__, [&](Machine& machine) {
+    ThisThread().contexts.push_back(machine.Checked(
+        static_cast<Device>(reinterpret_cast<intptr_t>(context) - 1)));
+  });
+}
+
+Result cuCtxPopCurrent_v2(Context* context) {
+  return Call(__func__, [&](Machine& machine) {
+    const Device device = machine.CurrentDevice();
+    ThisThread().contexts.pop_back();
+    if (context != nullptr) *context = ContextOf(device);
+  });
+}
+
+Result cuCtxGetCurrent(Context* context) {
+  return Call(__func__, [&](Machine&) {
+    const auto& contexts = ThisThread().contexts;
+    *context = contexts.empty() ? nullptr : ContextOf(contexts.back());
+  });
+}
+
+Result cuCtxSynchronize() {
+  return Call(__func__, [&](Machine& machine) {
+    machine.streams.FinishDevice(machine.CurrentDevice());
+  });
+}
+
+Result cuThreadExchangeStreamCaptureMode(int* mode) {
+  return Call(__func__,
+              [&](Machine&) { std::swap(*mode, ThisThread().capture_mode); });
+}
+
+}  // namespace bfc::internal::cuda::stand_in

@@ -1,0 +1,72 @@
+#ifndef BFC_TESTS_CUDA_STAND_IN_MEMORY_H_
+#define BFC_TESTS_CUDA_STAND_IN_MEMORY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "allocator/backing/cuda_driver.h"
+
+namespace bfc::internal::cuda::stand_in {
+
+inline constexpr size_t kGranularity = 2 << 20;
+
+// The physical memory of all devices, and their one address space.
+class Memory {
+ public:
+  explicit Memory(uint64_t device_bytes) : device_bytes_(device_bytes) {}
+
+  DevicePointer Alloc(Device device, size_t bytes);
+  size_t AllocationBytes(DevicePointer address) const;
+  void Free(DevicePointer address);
+
+  DevicePointer Reserve(size_t bytes, size_t alignment);
+  void Unreserve(DevicePointer address, size_t bytes);
+  MemoryHandle Create(Device device, size_t bytes);
+  void Release(MemoryHandle handle);
+  void Map(DevicePointer address, size_t bytes, MemoryHandle handle);
+  void Unmap(DevicePointer address, size_t bytes);
+  void SetAccess(DevicePointer address, size_t bytes, Device device);
+
+  // The host memory behind addresses that `device` may use, in order.
+  std::vector<std::span<char>> Resolve(Device device, DevicePointer address,
+                                       size_t bytes) const;
+
+  uint64_t device_bytes() const { return device_bytes_; }
+  uint64_t used_bytes(Device device) { return used_bytes_[device]; }
+  size_t live_objects() const {
+    return reservations_.size() + mappings_.size() + handles_.size();
+  }
+
+ private:
+  struct Physical {
+    std::shared_ptr<char> data;
+    size_t bytes;
+  };
+  struct Mapping {
+    Physical physical;
+    uint64_t accessible_to;  // A bit per device.
+    bool from_alloc;
+  };
+
+  Physical TakePhysical(Device device, size_t bytes);
+  DevicePointer InventAddress(size_t bytes, size_t alignment);
+  bool IsUnmapped(DevicePointer address, size_t bytes) const;
+  std::vector<DevicePointer> WholeMappings(DevicePointer address,
+                                           size_t bytes) const;
+
+  uint64_t device_bytes_;
+  std::map<Device, uint64_t> used_bytes_;  // Outlives what counts in it.
+  DevicePointer next_address_ = uint64_t{1} << 50;  // Above any host address.
+  MemoryHandle next_handle_ = 1;
+  std::map<DevicePointer, size_t> reservations_;
+  std::map<DevicePointer, Mapping> mappings_;
+  std::map<MemoryHandle, Physical> handles_;
+};
+
+}  // namespace bfc::internal::cuda::stand_in
+
+#endif  // BFC_TESTS_CUDA_STAND_IN_MEMORY_H_

@@ -1,0 +1,156 @@
+// Entry points that take, map and give back memory.
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "allocator/backing/cuda_driver.h"
+#include "tests/cuda/stand_in/machine.h"
+#include "tests/cuda/stand_in/memory.h"
+#include "tests/cuda/stand_in/refusal.h"
+#include "tests/cuda/work_functions.h"
+
+namespace bfc::internal::cuda::stand_in {
+namespace {
+
+Device DeviceAt(const Machine& machine, const Location& location) {
+  if (!machine.virtual_memory) throw Refusal{Result::kNotSupported};
+  Require(location.type == kLocationDevice, "the location must be a device");
+  return machine.Checked(location.id);
+}
+
+Device DeviceOf(const Machine& machine,
+                const AllocationProperties& properties) {
+  Require(properties.type == kAllocationPinned, "memory must be pinned");
+  Require(properties.rdma_capable == 0, "RDMA needs the device's support");
+  return DeviceAt(machine, properties.location);
+}
+
+void RequireUnused(const Machine& machine, DevicePointer address,
+                   size_t bytes) {
+  Require(!machine.streams.IsInUse(address, bytes),
+          "no work may be pending on memory that is taken away");
+}
+
+void Free(Machine& machine, DevicePointer address) {
+  machine.CurrentDevice();
+  RequireUnused(machine, address, machine.memory.AllocationBytes(address));
+  machine.memory.Free(address);
+}
+
+}  // namespace
+
+Result cuMemGetInfo_v2(size_t* free_bytes, size_t* total_bytes) {
+  return Call(__func__, [&](Machine& machine) {
+    const Device device = machine.CurrentDevice();
+    *total_bytes = machine.memory.device_bytes();
+    *free_bytes = *total_bytes - machine.memory.used_bytes(device);
+  });
+}
+
+Result cuMemAlloc_v2(DevicePointer* address, size_t bytes) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeDuringCapture();
+    *address = machine.memory.Alloc(machine.CurrentDevice(), bytes);
+  });
+}
+
+Result cuMemFree_v2(DevicePointer address) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeDuringCapture();
+    Free(machine, address);
+  });
+}
+
+Result cuMemAllocAsync(DevicePointer* address, size_t bytes,
+                       StreamHandle stream) {
+  return Call(__func__, [&](Machine& machine) {
+    *address = machine.memory.Alloc(
+        machine.streams.DeviceOf(machine.Find(stream)), bytes);
+  });
+}
+
+Result cuMemFreeAsync(DevicePointer address, StreamHandle stream) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.streams.Finish(machine.Find(stream));
+    Free(machine, address);
+  });
+}
+
+Result cuDeviceGetDefaultMemPool(PoolHandle* pool, Device /*device*/) {
+  return Call(__func__, [&](Machine&) { *pool = nullptr; });
+}
+
+Result cuMemPoolSetAttribute(PoolHandle /*pool*/, int attribute,
+                             void* /*value*/) {
+  return Call(__func__, [&](Machine&) {
+    if (attribute != kPoolReleaseThreshold)
+      throw Refusal{Result::kNotSupported};
+  });
+}
+
+Result cuMemGetAllocationGranularity(size_t* granularity,
+                                     const AllocationProperties* properties,
+                                     int /*option*/) {
+  return Call(__func__, [&](Machine& machine) {
+    DeviceOf(machine, *properties);
+    *granularity = kGranularity;
+  });
+}
+
+Result cuMemAddressReserve(DevicePointer* address, size_t bytes,
+                           size_t alignment, DevicePointer /*hint*/,
+                           uint64_t flags) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(flags == 0, "flags must be 0");
+    *address = machine.memory.Reserve(bytes, alignment);
+  });
+}
+
+Result cuMemAddressFree(DevicePointer address, size_t bytes) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.memory.Unreserve(address, bytes);
+  });
+}
+
+Result cuMemCreate(MemoryHandle* handle, size_t bytes,
+                   const AllocationProperties* properties, uint64_t flags) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(flags == 0, "flags must be 0");
+    machine.RequireSafeDuringCapture();
+    *handle = machine.memory.Create(DeviceOf(machine, *properties), bytes);
+  });
+}
+
+Result cuMemRelease(MemoryHandle handle) {
+  return Call(__func__,
+              [&](Machine& machine) { machine.memory.Release(handle); });
+}
+
+Result cuMemMap(DevicePointer address, size_t bytes, size_t offset,
+                MemoryHandle handle, uint64_t flags) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(offset == 0 && flags == 0, "offset and flags must be 0");
+    machine.memory.Map(address, bytes, handle);
+  });
+}
+
+Result cuMemUnmap(DevicePointer address, size_t bytes) {
+  return Call(__func__, [&](Machine& machine) {
+    RequireUnused(machine, address, bytes);
+    machine.memory.Unmap(address, bytes);
+  });
+}
+
+Result cuMemSetAccess(DevicePointer address, size_t bytes,
+                      const AccessDescription* descriptions, size_t count) {
+  return Call(__func__, [&](Machine& machine) {
+    for (const AccessDescription& access : std::span(descriptions, count)) {
+      if (access.flags != kAccessReadWrite)
+        throw Refusal{Result::kNotSupported};
+      machine.memory.SetAccess(address, bytes,
+                               DeviceAt(machine, access.location));
+    }
+  });
+}
+
+}  // namespace bfc::internal::cuda::stand_in
