@@ -59,6 +59,10 @@ class Command {
   virtual absl::StatusOr<Outcome> Run(Output output) = 0;
 };
 
+std::unique_ptr<Command> NewAnalyzeCommand();
+std::unique_ptr<Command> NewReplayCommand();
+std::unique_ptr<Command> NewFitCommand();
+
 }  // namespace bfc::cli
 
 #endif  // BFC_CLI_COMMAND_H_

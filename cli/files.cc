@@ -2,19 +2,24 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/text.h"
 #include "dump/contents.h"
 #include "dump/explain_history.h"
+#include "dump/formats/read.h"
 #include "dump/history.h"
 
 namespace bfc::cli {
@@ -32,6 +37,22 @@ std::string QuotedNames(const std::vector<History>& histories) {
 }
 
 }  // namespace
+
+absl::StatusOr<Contents> LoadQuietly(const std::string& path) {
+  Progress progress(absl::StrCat("Reading ", path));
+  return ReadFile(path, [&progress](uint64_t done, uint64_t total) {
+    if (total != 0) progress.Update(static_cast<double>(done) / total);
+  });
+}
+
+absl::StatusOr<Contents> Load(const std::string& path) {
+  absl::StatusOr<Contents> contents = LoadQuietly(path);
+  if (!contents.ok()) return contents;
+  for (const std::string& note : contents->notes) {
+    Warn(absl::StrCat(path, ": ", note));
+  }
+  return contents;
+}
 
 void Selection::DeclareAllocator(Flags& flags) {
   flags.Option("--allocator", "NAME", allocator_,
@@ -95,6 +116,14 @@ absl::StatusOr<size_t> Selection::PickState(const Contents& contents,
         count));
   }
   return number - 1;
+}
+
+absl::StatusOr<History> Selection::LoadHistory(const std::string& path) const {
+  absl::StatusOr<Contents> contents = Load(path);
+  if (!contents.ok()) return contents.status();
+  const absl::StatusOr<size_t> index = PickHistory(*contents, path);
+  if (!index.ok()) return index.status();
+  return std::move(contents->histories[*index]);
 }
 
 absl::Status RefuseToOverwrite(const std::string& output,

@@ -1,4 +1,4 @@
-// The files that a command names: choosing within them, and keeping them safe.
+// The files that a command names: reading, choosing within, and guarding them.
 #ifndef BFC_CLI_FILES_H_
 #define BFC_CLI_FILES_H_
 
@@ -11,8 +11,14 @@
 #include "absl/status/statusor.h"
 #include "cli/command.h"
 #include "dump/contents.h"
+#include "dump/history.h"
 
 namespace bfc::cli {
+
+// Reads a file of any kind, with a progress bar. Load() also prints the file's
+// notes on standard error.
+absl::StatusOr<Contents> LoadQuietly(const std::string& path);
+absl::StatusOr<Contents> Load(const std::string& path);
 
 // --allocator and --report. Without the flag, the history with the highest peak
 // or the first state is chosen, and standard error says that there are others.
@@ -28,6 +34,8 @@ class Selection {
                                      const std::string& path) const;
   absl::StatusOr<size_t> PickState(const Contents& contents,
                                    const std::string& path) const;
+  // Load() and PickHistory() in one.
+  absl::StatusOr<History> LoadHistory(const std::string& path) const;
 
  private:
   std::optional<std::string> allocator_;

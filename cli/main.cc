@@ -17,6 +17,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "allocator/byte_size.h"
 #include "allocator/version.h"
 #include "cli/command.h"
@@ -29,7 +30,9 @@ using Commands = std::vector<std::pair<std::string, std::unique_ptr<Command>>>;
 
 Commands AllCommands() {
   Commands commands;
-  // commands.emplace_back("name", NewNameCommand());
+  commands.emplace_back("analyze", NewAnalyzeCommand());
+  commands.emplace_back("replay", NewReplayCommand());
+  commands.emplace_back("fit", NewFitCommand());
   return commands;
 }
 
@@ -143,9 +146,9 @@ int Main(int argc, char** argv) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
-    return Fail(absl::StrCat(error.what(), "\nSee `bfc ",
-                             chosen.empty() ? "" : chosen[0]->get_name() + " ",
-                             "--help`."));
+    return Fail(absl::StrCat(
+        absl::StripPrefix(error.what(), "bfc: "), "\nSee `bfc ",
+        chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`."));
   }
 
   ReturnToCallersDirectory();

@@ -52,24 +52,57 @@ cc_library(
 
 cc_library(
     name = "explain_state",
-    srcs = ["blockers.cc"],
+    srcs = [
+        "advice.cc",
+        "advice.h",
+        "blockers.cc",
+        "explain_state.cc",
+        "picture.cc",
+    ],
     hdrs = [
         "blockers.h",
         "explain_state.h",
+        "picture.h",
     ],
     deps = [
         ":holders",
+        "//allocator:byte_size",
         "//allocator/state",
         "//allocator/state:verdict",
+        "@abseil-cpp//absl/strings",
     ],
 )
 
 cc_library(
     name = "replay",
+    srcs = [
+        "replay.cc",
+        "simulated_device.h",
+    ],
     hdrs = ["replay.h"],
     deps = [
         ":contents",
         "//allocator",
+        "//allocator/backing",
+        "//allocator/backing:simulated_backing",
+        "//allocator/state",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "fit",
+    srcs = ["fit.cc"],
+    hdrs = ["fit.h"],
+    deps = [
+        ":contents",
+        ":explain_history",
+        ":replay",
+        "//allocator",
+        "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -43,9 +43,8 @@ struct StateExplanation {
 
 StateExplanation ExplainState(const State& state);
 
-// Records that a request for `bytes` failed, rounded as the state's allocator
-// would, unless the state names a failed request already. Returns whether it
-// did.
+// Records that a request for `bytes` failed, rounded up to 256, unless the
+// state names a failed request already. Returns whether it did.
 bool AssumeFailedRequest(State& state, uint64_t bytes);
 
 }  // namespace bfc

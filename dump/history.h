@@ -50,6 +50,10 @@ struct History {
   bool hides_live_at_start = false;
   // The file's frees cannot be paired with its allocations, and are left out.
   bool frees_unknown = false;
+
+  std::string IdOf(uint32_t buffer) const {
+    return ids.empty() ? std::to_string(uint64_t{buffer} + 1) : ids[buffer];
+  }
 };
 
 }  // namespace bfc

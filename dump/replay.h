@@ -49,6 +49,14 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
                                     const Options& options,
                                     const ReplayHooks& hooks = {});
 
+// The same replay, without operator names or a state, for searches that make
+// many. It ran to the end if no allocation failed.
+absl::StatusOr<Stats> ReplayForStats(const History& history,
+                                     const Options& options);
+
+// Whether the history has more than one stream. With one, nothing ever waits.
+bool UsesStreams(const History& history);
+
 }  // namespace bfc
 
 #endif  // BFC_DUMP_REPLAY_H_

@@ -1,0 +1,124 @@
+#include "cli/analysis_text.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "allocator/byte_size.h"
+#include "allocator/state/figures.h"
+#include "allocator/state/verdict.h"
+#include "cli/analysis.h"
+#include "cli/history_text.h"
+#include "cli/state_text.h"
+#include "cli/text.h"
+
+namespace bfc::cli {
+namespace {
+
+std::string Source(const std::string& file,
+                   const std::optional<std::string>& allocator) {
+  return absl::StrCat(
+      "From ", file == "-" ? "standard input" : file,
+      allocator ? absl::StrCat(", allocator ", Shortened(*allocator)) : "");
+}
+
+std::string Cell(const std::optional<ByteRange>& figure) {
+  if (!figure) return "-";
+  return absl::StrReplaceAll(FormatRange(*figure), {{"about ", "~"}});
+}
+
+template <typename Entry>
+bool SpansFiles(const std::vector<Entry>& entries) {
+  return entries.front().file != entries.back().file;
+}
+
+std::string ReportTable(const std::vector<const Report*>& reports,
+                        bool shows_files) {
+  const bool shows_numbers = std::ranges::any_of(
+      reports, [](const Report* report) { return report->number > 1; });
+  Table table("lrllrrrr");
+  table.AddRow({shows_files ? "file" : "", shows_numbers ? "report" : "",
+                "allocator", "verdict", "request", "in use", "free", "limit"});
+  for (const Report* report : reports) {
+    const Figures& figures = report->explanation.figures;
+    table.AddRow({shows_files ? Shortened(report->file) : "",
+                  shows_numbers ? absl::StrCat(report->number) : "",
+                  Shortened(report->state.allocator_name.value_or("-"), 32),
+                  std::string(VerdictName(report->explanation.verdict)),
+                  Cell(figures.failed_request_bytes),
+                  Cell(figures.bytes_in_use), Cell(figures.free_bytes),
+                  Cell(figures.limit_bytes)});
+  }
+  return absl::StrCat(reports.size(), " reports, worst first\n", table.Render(),
+                      "\nThe worst is explained below. For another, ",
+                      shows_files ? "name its file" : "",
+                      shows_files && shows_numbers ? " and " : "",
+                      shows_numbers ? "add --report N" : "", ".\n\n");
+}
+
+std::string ReportsText(const std::vector<Report>& reports) {
+  const std::vector<const Report*> ranked = WorstFirst(reports);
+  const Report& worst = *ranked.front();
+  const bool several = reports.size() > 1;
+  std::string context = Source(worst.file, worst.state.allocator_name);
+  if (worst.number > 1 || (several && !SpansFiles(reports))) {
+    absl::StrAppend(&context, ", report ", worst.number);
+  }
+  if (!worst.state.failed_op_name.empty()) {
+    absl::StrAppend(&context, "; the request came from ",
+                    Shortened(worst.state.failed_op_name, 160));
+  }
+  return absl::StrCat(several ? ReportTable(ranked, SpansFiles(reports)) : "",
+                      StateText(worst.state, worst.explanation, context + "."));
+}
+
+std::string TraceTable(const std::vector<const Trace*>& traces,
+                       bool shows_files) {
+  Table table("llrrr");
+  table.AddRow({shows_files ? "file" : "", "allocator", "peak", "allocations",
+                "possible leaks"});
+  for (const Trace* trace : traces) {
+    const HistoryExplanation& explanation = trace->explanation;
+    table.AddRow({shows_files ? Shortened(trace->file) : "",
+                  Shortened(trace->history.allocator_name.value_or("-"), 32),
+                  trace->history.frees_unknown
+                      ? "-"
+                      : FormatSize(explanation.peak.bytes),
+                  WithCommas(explanation.allocations),
+                  absl::StrCat(explanation.leaks.size())});
+  }
+  return absl::StrCat(
+      traces.size(), " histories, highest peak first\n", table.Render(),
+      "\nThe first is explained below. For another, ",
+      shows_files ? "name its file" : "add --allocator NAME", ".\n\n");
+}
+
+std::string TracesText(const std::vector<Trace>& traces) {
+  const std::vector<const Trace*> ranked = WorstFirst(traces);
+  const Trace& worst = *ranked.front();
+  return absl::StrCat(
+      traces.size() > 1 ? TraceTable(ranked, SpansFiles(traces)) : "",
+      HistoryText(worst.history, worst.explanation,
+                  Source(worst.file, worst.history.allocator_name)));
+}
+
+}  // namespace
+
+std::string AnalysisText(const Analysis& analysis) {
+  std::vector<std::string> parts;
+  if (!analysis.reports.empty()) parts.push_back(ReportsText(analysis.reports));
+  if (!analysis.traces.empty()) parts.push_back(TracesText(analysis.traces));
+  std::string text =
+      absl::StrJoin(parts, absl::StrCat("\n", std::string(80, '-'), "\n\n"));
+  if (!text.empty() && !analysis.notes.empty()) text += '\n';
+  for (const Note& note : analysis.notes) {
+    text += Paragraph(absl::StrCat(note.file, ": ", note.text));
+  }
+  return text;
+}
+
+}  // namespace bfc::cli

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "cli/analysis.h"
+#include "cli/analysis_text.h"
+#include "cli/answer_json.h"
+#include "cli/command.h"
+#include "cli/files.h"
+#include "cli/text.h"
+#include "dump/contents.h"
+#include "dump/explain_history.h"
+#include "dump/explain_state.h"
+
+namespace bfc::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// In order of name, without hidden files and folders.
+absl::StatusOr<std::vector<std::string>> FilesUnder(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(
+           folder, fs::directory_options::skip_permission_denied, error);
+       !error && entry != end(entry); entry.increment(error)) {
+    std::error_code broken_link;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(broken_link)) {
+      files.push_back(entry->path().string());
+    }
+  }
+  if (error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(folder, ": ", error.message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+// Puts the worst file's entries first. Those of one file keep their order.
+template <typename Entry>
+void OrderFiles(std::vector<Entry>& entries) {
+  absl::flat_hash_map<std::string, size_t> rank_of_file;
+  for (const Entry* entry : WorstFirst(entries)) {
+    rank_of_file.try_emplace(entry->file, rank_of_file.size());
+  }
+  std::ranges::stable_sort(entries, {}, [&rank_of_file](const Entry& entry) {
+    return rank_of_file.at(entry.file);
+  });
+}
+
+class AnalyzeCommand final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Describe(
+        "Say what a log, dump or profile holds, and why an allocation failed",
+        "Reads out-of-memory logs of TensorFlow, JAX, PyTorch and ONNX "
+        "Runtime, memory\ndumps, snapshots, profiles and traces, gzipped or "
+        "not.\n\nExamples:\n"
+        "  bfc analyze train.log\n"
+        "  bfc analyze oom.pb --request 512MiB\n"
+        "  bfc analyze logs/        a row for each rank, worst first");
+    flags.Arguments("FILE", paths_, "Files or folders; - is standard input");
+    flags.Size("--request", request_,
+               "The request that failed, where the file does not say");
+    selection_.DeclareReport(flags);
+    selection_.DeclareAllocator(flags);
+  }
+
+  absl::StatusOr<Outcome> Run(Output output) override {
+    if (request_ == 0) {
+      return absl::InvalidArgumentError("--request must be at least 1 byte");
+    }
+    for (const std::string& path : paths_) {
+      std::error_code ignored;
+      const absl::Status status = path != "-" && fs::is_directory(path, ignored)
+                                      ? AddFolder(path)
+                                      : AddFile(path);
+      if (!status.ok()) return status;
+    }
+    if (request_ && !used_request_) {
+      Warn(
+          analysis_.reports.empty()
+              ? "--request is ignored: there is no memory state to try it on"
+              : "--request is ignored: the file names the request that failed");
+    }
+    OrderFiles(analysis_.reports);
+    OrderFiles(analysis_.traces);
+    if (output == Output::kJson) {
+      PrintAnalysisJson(analysis_);
+    } else {
+      std::cout << AnalysisText(analysis_);
+    }
+    return Outcome::kAnswered;
+  }
+
+ private:
+  // A job's folder holds other things too, so a file there may be skipped.
+  absl::Status AddFolder(const std::string& folder) {
+    const absl::StatusOr<std::vector<std::string>> files = FilesUnder(folder);
+    if (!files.ok()) return files.status();
+    absl::Status failure = absl::InvalidArgumentError("it is empty");
+    bool found = false;
+    for (const std::string& file : *files) {
+      const absl::Status status = AddFile(file);
+      found |= status.ok();
+      if (status.ok()) continue;
+      failure = status;
+      const std::string_view why = status.message();
+      Warn(absl::StrCat("skipped ", why.substr(0, why.find(". Looked for"))));
+    }
+    if (found) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        folder, ": no memory data in this folder: ", failure.message()));
+  }
+
+  absl::Status AddFile(const std::string& path) {
+    absl::StatusOr<Contents> contents = LoadQuietly(path);
+    if (!contents.ok()) return contents.status();
+    std::optional<size_t> only_state;
+    std::optional<size_t> only_history;
+    if (selection_.names_state()) {
+      const auto picked = selection_.PickState(*contents, path);
+      if (!picked.ok()) return picked.status();
+      only_state = *picked;
+    }
+    if (selection_.names_history()) {
+      const auto picked = selection_.PickHistory(*contents, path);
+      if (!picked.ok()) return picked.status();
+      only_history = *picked;
+    }
+
+    for (size_t i = 0; i < contents->states.size(); ++i) {
+      if (only_state.value_or(i) != i) continue;
+      State& state = contents->states[i];
+      if (request_) used_request_ |= AssumeFailedRequest(state, *request_);
+      StateExplanation explanation = ExplainState(state);
+      analysis_.reports.push_back(
+          {path, i + 1, std::move(state), std::move(explanation)});
+    }
+    for (size_t i = 0; i < contents->histories.size(); ++i) {
+      if (only_history.value_or(i) != i) continue;
+      History& history = contents->histories[i];
+      HistoryExplanation explanation = ExplainHistory(history);
+      analysis_.traces.push_back(
+          {path, std::move(history), std::move(explanation)});
+    }
+    for (std::string& note : contents->notes) {
+      analysis_.notes.push_back({path, std::move(note)});
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<std::string> paths_;
+  std::optional<uint64_t> request_;
+  Selection selection_;
+  Analysis analysis_;
+  bool used_request_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewAnalyzeCommand() {
+  return std::make_unique<AnalyzeCommand>();
+}
+
+}  // namespace bfc::cli

@@ -1,0 +1,214 @@
+#include "cli/answer_json.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "allocator/options.h"
+#include "allocator/state/figures.h"
+#include "allocator/state/state.h"
+#include "allocator/state/verdict.h"
+#include "cli/analysis.h"
+#include "cli/json.h"
+#include "dump/explain_history.h"
+#include "dump/explain_state.h"
+#include "dump/fit.h"
+#include "dump/history.h"
+#include "dump/holders.h"
+#include "dump/leaks.h"
+#include "dump/replay.h"
+
+namespace bfc::cli {
+namespace {
+
+constexpr size_t kMostHolders = 20;
+
+template <typename T, typename ToJson>
+Json List(const std::vector<T>& items, ToJson to_json,
+          size_t most = std::numeric_limits<size_t>::max()) {
+  Json list = Json::array();
+  for (size_t i = 0; i < std::min(items.size(), most); ++i) {
+    list.push_back(to_json(items[i]));
+  }
+  return list;
+}
+
+Json If(bool known, Json value) { return known ? std::move(value) : Json(); }
+
+Json Name(const std::string& name) { return If(!name.empty(), name); }
+
+// A rounded or bounded figure is no exact answer.
+Json Exact(const std::optional<ByteRange>& range) {
+  return range && range->exact() ? Json(range->low) : Json();
+}
+
+void AddHolders(const Holders& holders, Json& object) {
+  object["holders_by_operator"] = List(
+      holders.by_operator,
+      [](const OperatorHolding& held) -> Json {
+        return {{"op_name", Name(held.name)},
+                {"count", held.count},
+                {"bytes", held.bytes}};
+      },
+      kMostHolders);
+  object["holders_by_size"] = List(
+      holders.by_size,
+      [](const SizeHolding& held) -> Json {
+        return {{"size", held.size},
+                {"count", held.count},
+                {"bytes", held.bytes()}};
+      },
+      kMostHolders);
+}
+
+Json BlockersJson(const State& state, const Blockers& blockers) {
+  Json chunks = Json::array();
+  for (size_t i = blockers.begin; i < blockers.end; ++i) {
+    const Chunk& chunk = state.chunks[i];
+    if (!chunk.in_use) continue;
+    const bool has_step =
+        chunk.step_id != 0 || state.framework == Framework::kBfc;
+    chunks.push_back(
+        {{"address", chunk.address},
+         {"size", chunk.size},
+         {"op_name", Name(state.names[chunk.op_name])},
+         {"step_id", If(has_step, static_cast<int64_t>(chunk.step_id))}});
+  }
+  return {{"address", state.chunks[blockers.begin].address},
+          {"run_bytes", blockers.run_bytes},
+          {"live_bytes", blockers.live_bytes},
+          {"chunks", std::move(chunks)}};
+}
+
+Json ReportJson(const Report& report) {
+  const State& state = report.state;
+  const StateExplanation& explanation = report.explanation;
+  const Figures& figures = explanation.figures;
+  Json object = {
+      {"file", report.file},
+      {"report", report.number},
+      {"allocator_name", OrNull(state.allocator_name)},
+      {"complete", state.complete},
+      {"chunks", If(state.complete, state.chunks.size())},
+      {"bytes_in_use", Exact(figures.bytes_in_use)},
+      {"free_bytes", Exact(figures.free_bytes)},
+      {"largest_free_bytes", Exact(figures.largest_free_bytes)},
+      {"padding_bytes", Exact(figures.padding_bytes)},
+      {"pending_chunks", If(state.complete, explanation.pending_chunks)},
+      {"pending_bytes", If(state.complete, explanation.pending_bytes)},
+      {"failed_request_bytes", Exact(figures.failed_request_bytes)},
+      {"failed_op_name", Name(state.failed_op_name)},
+      {"limit_bytes", Exact(figures.limit_bytes)},
+      {"verdict", VerdictName(explanation.verdict)},
+      {"headline", explanation.headline},
+      {"advice", explanation.advice},
+      {"blockers", explanation.blockers
+                       ? BlockersJson(state, *explanation.blockers)
+                       : Json()},
+      {"holes", List(explanation.holes,
+                     [](const HoleBin& bin) -> Json {
+                       return {{"bin", bin.bin},
+                               {"count", bin.count},
+                               {"bytes", bin.bytes}};
+                     })},
+  };
+  AddHolders(explanation.holders, object);
+  return object;
+}
+
+Json LeakJson(const Leak& leak) {
+  return {{"op_name", Name(leak.name)},
+          {"first_step", leak.first_step},
+          {"last_step", leak.last_step},
+          {"bytes_per_step", leak.bytes_per_step},
+          {"live_bytes", leak.last_bytes}};
+}
+
+Json TraceJson(const Trace& trace) {
+  const History& history = trace.history;
+  const HistoryExplanation& explanation = trace.explanation;
+  const bool has_frees = !history.frees_unknown;
+  Json object = {
+      {"file", trace.file},
+      {"allocator_name", OrNull(history.allocator_name)},
+      {"allocations", explanation.allocations},
+      {"frees", If(has_frees, explanation.frees)},
+      {"peak_live_bytes", If(has_frees, explanation.peak_of_new_buffers)},
+      {"live_at_start_bytes",
+       If(!history.hides_live_at_start, explanation.live_at_start_bytes)},
+      {"peak_total_bytes", If(has_frees, explanation.peak.bytes)},
+      {"peak_step", If(has_frees && history.has_steps, explanation.peak.step)},
+      {"lower_bound", history.hides_live_at_start},
+      {"leaks", List(explanation.leaks, LeakJson)},
+  };
+  AddHolders(has_frees ? explanation.holders : Holders(), object);
+  return object;
+}
+
+Json FitJson(const Fit& fit, uint64_t steps) {
+  return {
+      {"policy", PolicyName(fit.policy)},
+      {"growth", GrowthName(fit.growth)},
+      {"limit_bytes", fit.limit_bytes},
+      {"card_bytes", OrNull(fit.card_bytes)},
+      {"unlimited_pool_bytes", OrNull(fit.unlimited_pool_bytes)},
+      {"paging", List(fit.paging_costs,
+                      [steps](const PagingCost& cost) -> Json {
+                        const double per_step =
+                            static_cast<double>(cost.pages_moved) /
+                            static_cast<double>(std::max<uint64_t>(steps, 1));
+                        return {
+                            {"limit_bytes", cost.limit_bytes},
+                            {"page_size", cost.page_size},
+                            {"pages_moved", cost.pages_moved},
+                            {"pages_moved_per_step", If(steps != 0, per_step)}};
+                      })},
+  };
+}
+
+}  // namespace
+
+void PrintAnalysisJson(const Analysis& analysis) {
+  PrintJson({{"reports", List(analysis.reports, ReportJson)},
+             {"traces", List(analysis.traces, TraceJson)},
+             {"notes", List(analysis.notes, [](const Note& note) -> Json {
+                return {{"file", note.file}, {"text", note.text}};
+              })}});
+}
+
+void PrintReplayJson(const History& history, const ReplayResult& result,
+                     const std::optional<Report>& failure) {
+  Json reports = Json::array();
+  if (failure) reports.push_back(ReportJson(*failure));
+  PrintJson({
+      {"policy", PolicyName(result.options.policy)},
+      {"growth", GrowthName(*result.options.growth)},
+      {"limit_bytes", result.stats.limit_bytes},
+      {"allocations", result.stats.allocations},
+      {"frees", result.stats.frees},
+      {"failed_allocations", result.stats.failed_allocations},
+      {"peak_live_bytes", result.stats.peak_requested_bytes},
+      {"peak_in_use_bytes", result.stats.peak_bytes_in_use},
+      {"peak_pool_bytes", result.stats.peak_pool_bytes},
+      {"pages_moved", result.stats.pages_moved},
+      {"lower_bound", history.hides_live_at_start},
+      {"reports", std::move(reports)},
+  });
+}
+
+void PrintFitJson(const History& history, const std::vector<Fit>& fits) {
+  const uint64_t steps = CountSteps(history);
+  PrintJson({
+      {"peak_live_bytes", FindPeak(history).bytes},
+      {"lower_bound", history.hides_live_at_start},
+      {"fits",
+       List(fits, [steps](const Fit& fit) { return FitJson(fit, steps); })},
+  });
+}
+
+}  // namespace bfc::cli

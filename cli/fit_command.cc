@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "allocator/byte_size.h"
+#include "allocator/options.h"
+#include "cli/allocator_flags.h"
+#include "cli/answer_json.h"
+#include "cli/command.h"
+#include "cli/files.h"
+#include "cli/history_text.h"
+#include "cli/progress.h"
+#include "cli/text.h"
+#include "dump/explain_history.h"
+#include "dump/fit.h"
+#include "dump/history.h"
+
+namespace bfc::cli {
+namespace {
+
+constexpr std::array<std::pair<Policy, Growth>, 5> kConfigurations = {{
+    {Policy::kCompact, Growth::kPaged},
+    {Policy::kCompact, Growth::kFixed},
+    {Policy::kCompact, Growth::kRegions},
+    {Policy::kTensorFlow, Growth::kFixed},
+    {Policy::kTensorFlow, Growth::kRegions},
+}};
+
+std::string NameOf(const Fit& fit) {
+  return absl::StrCat("policy=", PolicyName(fit.policy),
+                      " and growth=", GrowthName(fit.growth));
+}
+
+std::string Opening(const std::vector<Fit>& fits, uint64_t peak) {
+  const Fit& best = *std::ranges::min_element(fits, {}, &Fit::limit_bytes);
+  const Fit& worst = *std::ranges::max_element(fits, {}, &Fit::limit_bytes);
+  std::string text = absl::StrFormat(
+      "Live tensors peak at %s. The history runs in %s with %s",
+      FormatSize(peak), FormatSize(best.limit_bytes), NameOf(best));
+  if (const uint64_t saved = worst.limit_bytes - best.limit_bytes; saved != 0) {
+    absl::StrAppendFormat(&text, ", which saves %s (%s) against %s",
+                          FormatSize(saved), Percent(saved, worst.limit_bytes),
+                          NameOf(worst));
+  }
+  return Paragraph(text + ".");
+}
+
+std::string FitTable(const std::vector<Fit>& fits, uint64_t peak) {
+  Table table("llrrrrr");
+  table.AddRow({"", "", "smallest", "", "over", "pool with"});
+  table.AddRow(
+      {"policy", "growth", "limit", "in bytes", "peak", "no limit", "card"});
+  for (const Fit& fit : fits) {
+    table.AddRow(
+        {std::string(PolicyName(fit.policy)),
+         std::string(GrowthName(fit.growth)), FormatSize(fit.limit_bytes),
+         absl::StrCat(fit.limit_bytes), Percent(fit.limit_bytes - peak, peak),
+         fit.unlimited_pool_bytes ? FormatSize(*fit.unlimited_pool_bytes) : "-",
+         fit.card_bytes ? absl::StrCat(*fit.card_bytes >> 30, " GiB")
+                        : "none"});
+  }
+  return table.Render();
+}
+
+std::string PagingText(const Fit& fit, uint64_t steps) {
+  if (fit.paging_costs.empty()) return "";
+  Table table("lrrr");
+  const auto per_step = static_cast<double>(std::max<uint64_t>(steps, 1));
+  for (const PagingCost& cost : fit.paging_costs) {
+    const double pages = static_cast<double>(cost.pages_moved) / per_step;
+    table.AddRow({"in", FormatSize(cost.limit_bytes),
+                  absl::StrFormat("%.1f pages", pages),
+                  FormatSize(static_cast<uint64_t>(pages * cost.page_size))});
+  }
+  return absl::StrCat("\nWhat a tight limit costs paged growth: pages moved ",
+                      steps == 0 ? "in all" : "per step", "\n", table.Render());
+}
+
+std::string FitText(const History& history, const std::vector<Fit>& fits) {
+  const uint64_t peak = FindPeak(history).bytes;
+  std::string text =
+      absl::StrCat(Opening(fits, peak), "\n", FitTable(fits, peak));
+  for (const Fit& fit : fits) text += PagingText(fit, CountSteps(history));
+  const bool has_regions = std::ranges::any_of(
+      fits, [](const Fit& fit) { return fit.growth != Growth::kPaged; });
+  return absl::StrCat(
+      text, "\n",
+      Paragraph(absl::StrCat(
+          "Every limit here was replayed. The card is the smallest common size "
+          "that runs the history with ",
+          kCardReserveBytes >> 30, " GiB left to the driver. ",
+          has_regions ? "With fixed or doubling regions, a larger limit can "
+                        "still fail: check yours with `bfc replay --limit`. "
+                      : "",
+          BoundsCaveat(history))));
+}
+
+class FitCommand final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Describe(
+        "Find the smallest limit that a history runs in, for each allocator",
+        "Tries every valid policy and growth, unless a flag picks one.\n\n"
+        "Examples:\n"
+        "  bfc fit trace.csv\n"
+        "  bfc fit snapshot.pickle --growth paged");
+    flags.Argument("TRACE", path_,
+                   "A trace, snapshot or profile; - is standard input");
+    allocator_flags_.Declare(flags, {"policy", "growth", "page_size"});
+    selection_.DeclareAllocator(flags);
+  }
+
+  absl::StatusOr<Outcome> Run(Output output) override {
+    const absl::StatusOr<Options> options = allocator_flags_.ToOptions();
+    if (!options.ok()) return options.status();
+    const absl::StatusOr<History> history = selection_.LoadHistory(path_);
+    if (!history.ok()) return history.status();
+    const absl::StatusOr<std::vector<Fit>> fits =
+        FindFits(*history, Configurations(*options));
+    if (!fits.ok()) return fits.status();
+    if (output == Output::kText) {
+      std::cout << FitText(*history, *fits);
+      return Outcome::kAnswered;
+    }
+    if (const std::string caveat = BoundsCaveat(*history); !caveat.empty()) {
+      Warn(caveat);
+    }
+    PrintFitJson(*history, *fits);
+    return Outcome::kAnswered;
+  }
+
+ private:
+  std::vector<Options> Configurations(const Options& given) const {
+    std::vector<Options> chosen;
+    for (const auto& [policy, growth] : kConfigurations) {
+      if (allocator_flags_.Has("policy") && policy != given.policy) continue;
+      if (given.growth.value_or(growth) != growth) continue;
+      Options& options = chosen.emplace_back(given);
+      options.policy = policy;
+      options.growth = growth;
+      if (growth != Growth::kPaged) options.page_size.reset();
+    }
+    // The allocator says what is wrong with a pair that it does not support.
+    if (chosen.empty()) chosen.push_back(given);
+    return chosen;
+  }
+
+  static absl::StatusOr<std::vector<Fit>> FindFits(
+      const History& history, const std::vector<Options>& configurations) {
+    Progress progress("Searching");
+    std::vector<Fit> fits;
+    for (const Options& options : configurations) {
+      absl::StatusOr<Fit> fit = FindFit(history, options, [&](double done) {
+        progress.Update((fits.size() + done) / configurations.size());
+      });
+      if (!fit.ok()) return fit.status();
+      fits.push_back(*std::move(fit));
+    }
+    return fits;
+  }
+
+  std::string path_;
+  AllocatorFlags allocator_flags_;
+  Selection selection_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewFitCommand() {
+  return std::make_unique<FitCommand>();
+}
+
+}  // namespace bfc::cli

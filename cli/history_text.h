@@ -1,0 +1,24 @@
+// A history's explanation, for a person.
+#ifndef BFC_CLI_HISTORY_TEXT_H_
+#define BFC_CLI_HISTORY_TEXT_H_
+
+#include <string>
+#include <string_view>
+
+#include "dump/explain_history.h"
+#include "dump/history.h"
+
+namespace bfc::cli {
+
+// The peak, then `context` (which says whose history this is), the leaks and
+// the holders.
+std::string HistoryText(const History& history,
+                        const HistoryExplanation& explanation,
+                        std::string_view context);
+
+// Why answers about this history are only bounds; empty if they are exact.
+std::string BoundsCaveat(const History& history);
+
+}  // namespace bfc::cli
+
+#endif  // BFC_CLI_HISTORY_TEXT_H_
