@@ -1,0 +1,27 @@
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+
+# The peers are not here: each needs its own install, so ./race builds them.
+cc_binary(
+    name = "race_worker",
+    srcs = glob(["worker/*"]),
+    visibility = ["//tests/bench:__pkg__"],
+    deps = [
+        "//adapters/c:header",
+        "//dump:contents",
+        "//dump/formats:read",
+        "//dump/timing",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_binary(
+    name = "allocator_benchmark",
+    srcs = ["allocator_benchmark.cc"],
+    deps = [
+        "//adapters:create",
+        "//allocator",
+        "@google_benchmark//:benchmark_main",
+    ],
+)

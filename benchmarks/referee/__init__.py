@@ -1,0 +1,1 @@
+"""Runs the race: builds the contestants, gives them turns, and reports."""

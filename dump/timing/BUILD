@@ -1,0 +1,25 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+cc_library(
+    name = "timing",
+    srcs = [
+        "library.cc",
+        "player.cc",
+        "script.cc",
+    ],
+    hdrs = [
+        "library.h",
+        "player.h",
+        "script.h",
+    ],
+    linkopts = ["-ldl"],
+    visibility = ["//dump:users"],
+    deps = [
+        "//adapters/c:header",
+        "//allocator:byte_size",
+        "//dump:contents",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
