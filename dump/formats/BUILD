@@ -18,9 +18,12 @@ cc_library(
     deps = [
         ":check_state",
         ":input",
+        ":lifetime_csv",
         ":proto_file",
         ":trace_csv",
         "//dump:contents",
+        "//dump/formats/pytorch:profile",
+        "//dump/formats/pytorch:snapshot",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -217,8 +220,41 @@ cc_library(
         ":memory_dump",
         ":proto_syntax",
         "//dump:contents",
+        "//dump/formats/tensorflow:step_stats",
+        "//dump/formats/tensorflow:xplane",
         "//proto:memory_dump_cc_proto",
+        "//proto:memory_log_cc_proto",
+        "//proto:xplane_cc_proto",
         "@abseil-cpp//absl/status:statusor",
         "@protobuf",
+    ],
+)
+
+cc_library(
+    name = "lifetime_csv",
+    srcs = ["lifetime_csv.cc"],
+    hdrs = ["lifetime_csv.h"],
+    deps = [
+        ":csv_table",
+        ":history_builder",
+        ":input",
+        ":limits",
+        ":name_table",
+        ":output_file",
+        "//dump:contents",
+        "@abseil-cpp//absl/numeric:int128",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "per_allocator",
+    hdrs = ["per_allocator.h"],
+    visibility = [":readers"],
+    deps = [
+        ":limits",
+        "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )

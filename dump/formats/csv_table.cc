@@ -19,23 +19,30 @@ namespace {
 
 constexpr int kMostTitleLines = 20;
 
-std::string ColumnName(std::string_view cell) {
+std::string Heading(std::string_view cell) {
   cell = absl::StripPrefix(absl::StripAsciiWhitespace(cell), "#");
   cell = absl::StripSuffix(absl::StripPrefix(cell, "\""), "\"");
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(cell));
 }
 
+// The index of the column under `heading`; past the last if it is unknown.
+size_t ColumnUnder(std::string_view heading, const CsvSchema& schema) {
+  for (const CsvSchema::Alias& alias : schema.aliases) {
+    if (heading == alias.heading) heading = alias.column;
+  }
+  return std::ranges::find(schema.columns, heading) - schema.columns.begin();
+}
+
 // The delimiter under which `line` is the header, if there is one.
 std::optional<char> HeaderDelimiter(std::string_view line,
                                     const CsvSchema& schema) {
-  const auto required = schema.columns.first(schema.required);
   for (const char delimiter : {',', ';', '\t', '|'}) {
     size_t found = 0;
     for (const std::string_view cell : absl::StrSplit(line, delimiter)) {
-      found += std::ranges::count(required, ColumnName(cell));
+      found += ColumnUnder(Heading(cell), schema) < schema.required;
     }
     // Logs have tables too, which are drawn with bars.
-    if (found + (delimiter != '|') >= required.size()) return delimiter;
+    if (found + (delimiter != '|') >= schema.required) return delimiter;
   }
   return std::nullopt;
 }
@@ -75,12 +82,13 @@ void CsvTable::ReadHeader() {
   csv_set_delim(parser_.get(), delimiter_);
 
   for (const std::string_view cell : absl::StrSplit(line, delimiter_)) {
-    header_.push_back(ColumnName(cell));
-    const auto known = std::ranges::find(schema_.columns, header_.back());
-    if (known == schema_.columns.end()) continue;
-    std::optional<size_t>& place = places_[known - schema_.columns.begin()];
-    if (place) Fail(absl::StrCat("two columns are named \"", *known, "\""));
-    place = header_.size() - 1;
+    header_.push_back(Heading(cell));
+    const size_t column = ColumnUnder(header_.back(), schema_);
+    if (column == schema_.columns.size()) continue;
+    if (has(column)) {
+      Fail(absl::StrCat("two columns give \"", schema_.columns[column], "\""));
+    }
+    places_[column] = header_.size() - 1;
   }
   for (size_t column = 0; column < schema_.required; ++column) {
     if (has(column)) continue;

@@ -22,8 +22,14 @@ struct csv_parser;
 namespace bfc {
 
 struct CsvSchema {
+  struct Alias {
+    std::string_view heading;
+    std::string_view column;
+  };
+
   absl::Span<const std::string_view> columns;  // In lower case.
   size_t required;  // So many of the first columns must be there.
+  absl::Span<const Alias> aliases;
 };
 
 // Columns are addressed by their index in the schema. As with Input, the first
@@ -40,6 +46,10 @@ class CsvTable {
   bool Next();
 
   bool has(size_t column) const { return places_[column].has_value(); }
+  // As the file spells it, in lower case. Requires has(column).
+  std::string_view heading(size_t column) const {
+    return header_[*places_[column]];
+  }
   // Empty where the file lacks the column, or the row stops short of it.
   std::string_view cell(size_t column) const;
   // These fail the table on a bad cell. The last two also on a missing one.

@@ -29,6 +29,12 @@ void MoveTo(const std::vector<uint32_t>& places, std::vector<T>& items) {
 
 }  // namespace
 
+HistoryBuilder::HistoryBuilder(std::string_view allocator_name,
+                               Framework framework) {
+  if (!allocator_name.empty()) history_.allocator_name = allocator_name;
+  history_.framework = framework;
+}
+
 uint32_t HistoryBuilder::Allocate(const NewBuffer& buffer,
                                   const EventContext& context) {
   return Add(Event::Kind::kAllocate, buffer, context);
@@ -132,6 +138,14 @@ absl::StatusOr<History> HistoryBuilder::Finish() && {
   if (older_ != 0) MoveOlderBuffersFirst();
   history_.names = std::move(names_).Take();
   return std::move(history_);
+}
+
+absl::Status HistoryBuilder::AddTo(Contents& contents) && {
+  if (allocations() == 0) return status_;
+  absl::StatusOr<History> history = std::move(*this).Finish();
+  if (!history.ok()) return history.status();
+  contents.histories.push_back(*std::move(history));
+  return absl::OkStatus();
 }
 
 }  // namespace bfc

@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "dump/contents.h"
 #include "dump/formats/name_table.h"
 #include "dump/history.h"
 
@@ -34,6 +35,10 @@ struct NewBuffer {
 
 class HistoryBuilder {
  public:
+  HistoryBuilder() = default;
+  // An empty name is an unknown one.
+  HistoryBuilder(std::string_view allocator_name, Framework framework);
+
   // For the fields that describe the whole history, such as `allocator_name`.
   History& history() { return history_; }
   const absl::Status& status() const { return status_; }
@@ -59,6 +64,8 @@ class HistoryBuilder {
   bool IsLive(uint64_t key) const { return live_keys_.contains(key); }
 
   absl::StatusOr<History> Finish() &&;
+  // Finishes, and adds the history unless it has no allocations.
+  absl::Status AddTo(Contents& contents) &&;
 
  private:
   uint32_t Add(Event::Kind kind, const NewBuffer& buffer,

@@ -40,6 +40,11 @@ inline constexpr Limit kChunkLimit{16'000'000, "chunks in one state",
                                    "16 million"};
 inline constexpr Limit kEventLimit{200'000'000, "events in one history",
                                    "200 million"};
+inline constexpr Limit kPickleObjectLimit{50'000'000, "objects in a pickle",
+                                          "50 million"};
+inline constexpr Limit kPickleOpcodeLimit{500'000'000, "opcodes in a pickle",
+                                          "500 million"};
+inline constexpr Limit kTextLimit{2ULL << 30, "the text in a pickle", "2 GiB"};
 inline constexpr Limit kAllocatorLimit{4096, "allocators in one file", "4096"};
 inline constexpr Limit kMessageLimit{
     16'000'000, "chunks and other records in a protocol buffer", "16 million"};

@@ -6,8 +6,12 @@
 
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/proto_syntax.h"
+#include "dump/formats/tensorflow/step_stats.h"
+#include "dump/formats/tensorflow/xplane.h"
 #include "google/protobuf/arena.h"
 #include "proto/memory_dump.pb.h"
+#include "proto/memory_log.pb.h"
+#include "proto/xplane.pb.h"
 
 namespace bfc {
 
@@ -34,6 +38,9 @@ constexpr ProtoFormat FormatOf() {
 
 constexpr std::array kFormats = {
     FormatOf<MemoryDump, FromMemoryDump>(),
+    FormatOf<RunMetadata, FromRunMetadata>(),
+    FormatOf<StepStats, FromStepStats>(),
+    FormatOf<XSpace, FromXSpace>(),
 };
 
 }  // namespace
@@ -47,6 +54,8 @@ std::optional<ProtoKind> RecognizeProto(std::string_view head) {
   if (likeness(best) > 0) return ProtoKind{&best, Encoding::kBinary};
 
   for (const ProtoFormat& format : kFormats) {
+    // Our XSpace equals the profiler's only in binary.
+    if (format.type() == XSpace::descriptor()) continue;
     if (BeginsAsText(head, *format.type())) {
       return ProtoKind{&format, Encoding::kText};
     }

@@ -6,7 +6,10 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "dump/formats/check_state.h"
+#include "dump/formats/lifetime_csv.h"
 #include "dump/formats/proto_file.h"
+#include "dump/formats/pytorch/profile.h"
+#include "dump/formats/pytorch/snapshot.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {
@@ -26,8 +29,11 @@ absl::StatusOr<Contents> ReadByKind(Input& input) {
   if (head.empty()) {
     return input.Error(absl::StrCat("the file is empty; ", kNothingFound));
   }
+  if (IsPickle(head)) return ReadSnapshot(input);
   if (const auto kind = RecognizeProto(head)) return ReadProto(input, *kind);
+  if (IsProfile(head)) return ReadProfile(input);
   if (IsTraceCsv(head)) return ReadTraceCsv(input);
+  if (IsLifetimeCsv(head)) return ReadLifetimeCsv(input);
   // Whatever is nothing else may be a log.
   return Contents();
 }

@@ -1,0 +1,76 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = ["//dump/formats:readers"])
+
+cc_library(
+    name = "pickle",
+    srcs = ["pickle.cc"],
+    hdrs = ["pickle.h"],
+    deps = [
+        "//dump/formats:input",
+        "//dump/formats:limits",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "snapshot",
+    srcs = [
+        "device_record.h",
+        "device_state.cc",
+        "device_state.h",
+        "frame_namer.cc",
+        "frame_namer.h",
+        "snapshot.cc",
+    ],
+    hdrs = ["snapshot.h"],
+    deps = [
+        ":pickle",
+        ":step_clock",
+        "//allocator/state",
+        "//dump:contents",
+        "//dump/formats:check_state",
+        "//dump/formats:history_builder",
+        "//dump/formats:input",
+        "//dump/formats:limits",
+        "//dump/formats:name_table",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "profile",
+    srcs = [
+        "chrome_trace.cc",
+        "chrome_trace.h",
+        "profile.cc",
+    ],
+    hdrs = ["profile.h"],
+    deps = [
+        ":step_clock",
+        "//allocator:byte_size",
+        "//dump:contents",
+        "//dump/formats:history_builder",
+        "//dump/formats:input",
+        "//dump/formats:limits",
+        "//dump/formats:name_table",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+        "@nlohmann_json//:json",
+    ],
+)
+
+cc_library(
+    name = "step_clock",
+    hdrs = ["step_clock.h"],
+    deps = ["@abseil-cpp//absl/strings"],
+)

@@ -1,0 +1,48 @@
+// What a snapshot says of one device, free of pickle. Plain data.
+#ifndef BFC_DUMP_FORMATS_PYTORCH_DEVICE_RECORD_H_
+#define BFC_DUMP_FORMATS_PYTORCH_DEVICE_RECORD_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "allocator/state/state.h"
+
+namespace bfc {
+
+struct DeviceRecord {
+  struct Block {
+    Chunk chunk;  // `op_name` is an index into the snapshot's names.
+    uint64_t stream = 0;
+  };
+
+  enum class Action : uint8_t {
+    kAllocate,
+    kFree,
+    kAddSegment,
+    kMapPages,  // Of an expandable segment.
+    kRelease,   // A segment, or pages of one.
+    kOutOfMemory,
+  };
+
+  struct Entry {
+    Action action = Action::kAllocate;
+    uint32_t name = 0;
+    uint64_t address = 0;
+    uint64_t size = 0;  // As requested.
+    uint64_t stream = 0;
+    std::optional<int64_t> step;
+    std::optional<uint64_t> device_free;  // For kOutOfMemory.
+  };
+
+  // At the time of the snapshot.
+  std::vector<Region> segments;
+  std::vector<Block> blocks;
+  bool expandable = false;
+  // What led up to it. The oldest entries may have been dropped.
+  std::vector<Entry> trace;
+};
+
+}  // namespace bfc
+
+#endif  // BFC_DUMP_FORMATS_PYTORCH_DEVICE_RECORD_H_

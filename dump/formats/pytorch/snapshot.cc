@@ -1,0 +1,276 @@
+#include "dump/formats/pytorch/snapshot.h"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "dump/formats/check_state.h"
+#include "dump/formats/history_builder.h"
+#include "dump/formats/limits.h"
+#include "dump/formats/pytorch/device_record.h"
+#include "dump/formats/pytorch/device_state.h"
+#include "dump/formats/pytorch/frame_namer.h"
+#include "dump/formats/pytorch/pickle.h"
+#include "dump/formats/pytorch/step_clock.h"
+
+namespace bfc {
+namespace {
+
+using Action = DeviceRecord::Action;
+using Value = Pickle::Value;
+
+// Memory is reusable from "free_completed" on, so "free_requested" is skipped.
+std::optional<Action> ActionNamed(std::string_view name) {
+  if (name == "alloc") return Action::kAllocate;
+  if (name == "free_completed" || name == "free") return Action::kFree;
+  if (name == "segment_alloc") return Action::kAddSegment;
+  if (name == "segment_map") return Action::kMapPages;
+  if (name == "segment_free" || name == "segment_unmap")
+    return Action::kRelease;
+  if (name == "oom") return Action::kOutOfMemory;
+  return std::nullopt;
+}
+
+// Takes the records of every device out of a pickle. The first failure sticks.
+class Extractor {
+ public:
+  explicit Extractor(const Pickle& pickle) : budget_(pickle.object_count()) {
+    const Value root = pickle.root();
+    // torch.cuda.memory_snapshot() gives the segments alone.
+    const Value segments = root.is_list() ? root : root["segments"];
+    if (!segments.is_list()) Fail("it has no list of \"segments\"");
+    for (const Value note : root["external_annotations"].items()) {
+      ReadAnnotation(note);
+    }
+    clock_.Number();
+    for (const Value segment : segments.items()) {
+      if (Spend()) ReadSegment(segment);
+    }
+    int64_t device = 0;
+    for (const Value trace : root["device_traces"].items()) {
+      for (const Value entry : trace.items()) {
+        if (!Spend()) return;
+        ReadEntry(entry, devices_[device]);
+      }
+      ++device;
+    }
+  }
+
+  const absl::Status& status() const { return status_; }
+  const std::map<int64_t, DeviceRecord>& devices() const { return devices_; }
+  const NameTable& names() const { return namer_.names(); }
+
+ private:
+  void Fail(std::string_view what) {
+    status_.Update(absl::InvalidArgumentError(absl::StrCat(
+        "no memory data found: this pickle is not a PyTorch memory snapshot, "
+        "or is damaged: ",
+        what)));
+  }
+
+  // Every segment, block and entry of a real snapshot is an object of its own.
+  // Lists that share them could describe billions in a few kilobytes.
+  bool Spend() {
+    if (budget_-- == 0) Fail("its lists repeat the same objects");
+    if (devices_.size() > kAllocatorLimit.most) {
+      status_.Update(kAllocatorLimit.Exceeded());
+    }
+    return status_.ok();
+  }
+
+  uint64_t Integer(Value dict, std::string_view key) {
+    const std::optional<int64_t> value = dict[key].integer();
+    if (!value)
+      Fail(absl::StrCat("a record has no whole number \"", key, "\""));
+    return value.value_or(0);
+  }
+
+  uint64_t Size(Value dict, std::string_view key) {
+    const int64_t size = Integer(dict, key);
+    if (size >= 0) return size;
+    status_.Update(InconsistentStateError(absl::StrFormat(
+        "a \"%s\" of %d is negative, or overflows", key, size)));
+    return 0;
+  }
+
+  void ReadAnnotation(Value note) {
+    const std::string_view name = note["name"].string().substr(0, 200);
+    const double time = note["time_us"].integer().value_or(0);
+    if (note["stage"].string() == "START") {
+      clock_.Began(name, time);
+    } else {
+      clock_.Ended(name, time);
+    }
+  }
+
+  void ReadSegment(Value segment) {
+    DeviceRecord& device = devices_[segment["device"].integer().value_or(0)];
+    const Region region = {Integer(segment, "address"),
+                           Size(segment, "total_size")};
+    device.segments.push_back(region);
+    device.expandable |= segment["is_expandable"].integer() == 1;
+
+    const uint64_t stream = segment["stream"].integer().value_or(0);
+    uint64_t listed = 0;
+    for (const Value block : segment["blocks"].items()) {
+      if (!Spend()) return;
+      device.blocks.push_back(
+          {ReadBlock(block, region.address + listed), stream});
+      listed += device.blocks.back().chunk.size;
+    }
+    if (listed != region.size) {
+      status_.Update(InconsistentStateError(absl::StrFormat(
+          "the segment of %d bytes at %#x has blocks of %d bytes in all",
+          region.size, region.address, listed)));
+    }
+  }
+
+  Chunk ReadBlock(Value block, uint64_t next_address) {
+    const std::string_view state = block["state"].string();
+    if (state.empty()) Fail("a block has no \"state\"");
+    Chunk chunk = {.address = static_cast<uint64_t>(
+                       block["address"].integer().value_or(next_address)),
+                   .size = Size(block, "size"),
+                   .in_use = state != "inactive"};
+    if (!chunk.in_use) return chunk;
+
+    // Before PyTorch 2.1, the details are in the first item of "history".
+    const auto history = block["history"].items();
+    const Value details = history.empty() ? block : history.front();
+    chunk.op_name = namer_.NameOf(details["frames"]);
+    if (block["requested_size"].integer()) {
+      chunk.requested_size = Size(block, "requested_size");
+    } else if (details["real_size"].integer()) {
+      chunk.requested_size = Size(details, "real_size");
+    }
+    return chunk;
+  }
+
+  void ReadEntry(Value value, DeviceRecord& device) {
+    const std::optional<Action> action = ActionNamed(value["action"].string());
+    if (!action) return;
+    DeviceRecord::Entry entry = {
+        .action = *action,
+        .size = Size(value, "size"),
+        .stream = static_cast<uint64_t>(value["stream"].integer().value_or(0))};
+    if (action != Action::kOutOfMemory) {
+      entry.address = Integer(value, "addr");
+    } else if (value["device_free"].integer()) {
+      entry.device_free = Size(value, "device_free");
+    }
+    if (action == Action::kAllocate || action == Action::kOutOfMemory) {
+      entry.name = namer_.NameOf(value["frames"]);
+    }
+    if (const std::optional<int64_t> time = value["time_us"].integer()) {
+      entry.step = clock_.StepAt(*time);
+    }
+    device.expandable |= action == Action::kMapPages;
+    device.trace.push_back(entry);
+  }
+
+  absl::Status status_;
+  uint64_t budget_;
+  FrameNamer namer_;
+  StepClock clock_;
+  std::map<int64_t, DeviceRecord> devices_;
+};
+
+absl::Status AddHistory(const DeviceRecord& device, const std::string& name,
+                        const NameTable& names, Contents& contents) {
+  // With one stream there is no order between streams to keep.
+  absl::flat_hash_set<uint64_t> streams;
+  for (const auto& entry : device.trace) streams.insert(entry.stream);
+  const auto on = [&](uint64_t stream) {
+    return streams.size() > 1 ? std::optional(stream) : std::nullopt;
+  };
+
+  HistoryBuilder builder(name, Framework::kPyTorch);
+  for (const DeviceRecord::Entry& entry : device.trace) {
+    const EventContext context = {.step = entry.step,
+                                  .stream = on(entry.stream)};
+    if (entry.action == Action::kAllocate) {
+      builder.AllocateAt(entry.address,
+                         {.bytes = entry.size, .name = names[entry.name]},
+                         context);
+    } else if (entry.action == Action::kFree) {
+      builder.FreeAt(entry.address, entry.size, context);
+    }
+  }
+  // What is alive at the end, and was not born in the trace, is older than it.
+  for (const auto& [chunk, stream] : device.blocks) {
+    if (!chunk.in_use || builder.IsLive(chunk.address)) continue;
+    builder.AddLiveAtStart(
+        {.bytes = chunk.requested_size ? chunk.requested_size : chunk.size,
+         .name = names[chunk.op_name]},
+        {.stream = on(stream)});
+  }
+  return std::move(builder).AddTo(contents);
+}
+
+void AddStates(const DeviceRecord& device, const std::string& name,
+               const NameTable& names, Contents& contents) {
+  const auto state_after = [&](size_t entries) {
+    State state = DeviceState(device, entries, names);
+    state.allocator_name = name;
+    return state;
+  };
+  size_t failures = 0;
+  size_t to_last_failure = 0;
+  for (size_t i = 0; i < device.trace.size(); ++i) {
+    if (device.trace[i].action != Action::kOutOfMemory) continue;
+    ++failures;
+    to_last_failure = i + 1;
+  }
+  if (failures > 1) {
+    contents.notes.push_back(
+        absl::StrFormat("%s ran out of memory %d times; the last is reported.",
+                        name, failures));
+  }
+  if (failures != 0 && to_last_failure != device.trace.size()) {
+    State state = state_after(to_last_failure);
+    const bool sound = CheckState(state).ok();
+    if (sound) contents.states.push_back(std::move(state));
+    contents.notes.push_back(absl::StrCat(
+        "The snapshot was taken after ", name, " ran out of memory. ",
+        sound ? "The state at the failure is worked out from the later events, "
+                "by PyTorch's default rounding."
+              : "The later events do not match its blocks, so the state at the "
+                "failure is unknown."));
+  }
+  if (!device.segments.empty() || failures != 0) {
+    contents.states.push_back(state_after(device.trace.size()));
+  }
+}
+
+}  // namespace
+
+bool IsPickle(std::string_view head) { return Pickle::Recognize(head); }
+
+absl::StatusOr<Contents> ReadSnapshot(Input& input) {
+  const absl::StatusOr<Pickle> pickle = Pickle::Read(input);
+  if (!pickle.ok()) return pickle.status();
+  const Extractor snapshot(*pickle);
+  if (!snapshot.status().ok()) return snapshot.status();
+
+  Contents contents = {.kind = "PyTorch CUDA snapshot"};
+  for (const auto& [index, device] : snapshot.devices()) {
+    const std::string name = absl::StrCat("cuda:", index);
+    AddStates(device, name, snapshot.names(), contents);
+    const absl::Status status =
+        AddHistory(device, name, snapshot.names(), contents);
+    if (!status.ok()) return status;
+  }
+  if (contents.states.empty() && contents.histories.empty()) {
+    return input.Error(
+        "no memory data found: this PyTorch snapshot has no segments and no "
+        "allocations");
+  }
+  return contents;
+}
+
+}  // namespace bfc

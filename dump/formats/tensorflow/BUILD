@@ -1,0 +1,34 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = ["//dump/formats:readers"])
+
+cc_library(
+    name = "step_stats",
+    srcs = ["step_stats.cc"],
+    hdrs = ["step_stats.h"],
+    deps = [
+        "//dump:contents",
+        "//dump/formats:history_builder",
+        "//dump/formats:per_allocator",
+        "//proto:memory_log_cc_proto",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "xplane",
+    srcs = ["xplane.cc"],
+    hdrs = ["xplane.h"],
+    deps = [
+        "//allocator:byte_size",
+        "//dump:contents",
+        "//dump/formats:history_builder",
+        "//dump/formats:name_table",
+        "//dump/formats:per_allocator",
+        "//proto:xplane_cc_proto",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/numeric:int128",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
