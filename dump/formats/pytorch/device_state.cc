@@ -194,6 +194,8 @@ State DeviceState(const DeviceRecord& device, size_t entries,
     const Entry& failure = device.trace[entries - 1];
     request = Rounded(failure.size);
     state.stated.failed_request_bytes = ByteRange::Exactly(request);
+    // PyTorch fails only after the device, or its own cap, refused it more.
+    state.stated.backing_refused = true;
     state.failed_op_name = names[failure.name];
     if (failure.device_free) {
       state.stated.room_bytes = ByteRange::Exactly(*failure.device_free);
