@@ -14,3 +14,58 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "tensor",
+    srcs = [
+        "element_conversion.h",
+        "element_type.cc",
+        "layout.cc",
+        "memory_descriptor.cc",
+        "reorder.cc",
+        "tensor_buffer.cc",
+    ],
+    hdrs = [
+        "element_type.h",
+        "layout.h",
+        "memory_descriptor.h",
+        "reorder.h",
+        "tensor_buffer.h",
+    ],
+    deps = [
+        "//allocator",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/hash",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+# The parts that need protobuf.
+cc_library(
+    name = "records",
+    srcs = [
+        "accounting.cc",
+        "description.cc",
+        "memory_log.cc",
+    ],
+    hdrs = [
+        "accounting.h",
+        "description.h",
+        "memory_log.h",
+    ],
+    deps = [
+        ":tensor",
+        "//allocator",
+        "//dump/formats:output_file",
+        "//dump/formats:utf8",
+        "//proto:memory_log_cc_proto",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)
