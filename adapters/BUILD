@@ -14,3 +14,28 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "dlpack",
+    srcs = ["dlpack.cc"],
+    hdrs = ["dlpack.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@dlpack",
+    ],
+)
+
+cc_library(
+    name = "pmr",
+    hdrs = ["pmr.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//adapters/c:wrapper",
+        "//allocator",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

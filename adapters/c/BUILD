@@ -32,3 +32,11 @@ cc_library(
     ],
     alwayslink = True,
 )
+
+# Link :c or libbfc.so with it. onnxruntime.hpp needs the user's ONNX Runtime too.
+cc_library(
+    name = "wrapper",
+    hdrs = glob(["bfc/*.hpp"]),
+    visibility = ["//visibility:public"],
+    deps = [":header"],
+)

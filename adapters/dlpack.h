@@ -1,0 +1,27 @@
+// Lends tensors to other frameworks without a copy.
+//
+// The export holds a reference to the buffer, and so to its allocator, until
+// the consumer calls its deleter, once and on any thread. DLPack has no blocked
+// layouts, which are refused, and no scales, which are left behind.
+#ifndef BFC_ADAPTERS_DLPACK_H_
+#define BFC_ADAPTERS_DLPACK_H_
+
+#include <dlpack/dlpack.h>
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "tensor/tensor_buffer.h"
+
+namespace bfc {
+
+// `flags` may be DLPACK_FLAG_BITMASK_READ_ONLY.
+absl::StatusOr<DLManagedTensorVersioned*> ToDLPack(TensorBuffer buffer,
+                                                   uint64_t flags = 0);
+
+// For consumers that predate DLPack 1.0.
+absl::StatusOr<DLManagedTensor*> ToLegacyDLPack(TensorBuffer buffer);
+
+}  // namespace bfc
+
+#endif  // BFC_ADAPTERS_DLPACK_H_
