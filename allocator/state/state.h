@@ -65,6 +65,8 @@ struct SizeSample {
 
 struct State {
   std::optional<std::string> allocator_name;
+  // The rank or device, as a file that may hold several names it. May be empty.
+  std::string origin;
   Framework framework = Framework::kUnknown;
 
   std::vector<Region> regions;            // In address order.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,21 +15,6 @@
 
 namespace bfc {
 namespace {
-
-constexpr uint64_t kUnbounded = std::numeric_limits<uint64_t>::max();
-constexpr ByteRange kAnything = {0, kUnbounded};
-
-// Arithmetic on ranges stops at 0 and at kUnbounded.
-uint64_t Add(uint64_t a, uint64_t b) { return a + std::min(b, kUnbounded - a); }
-uint64_t Subtract(uint64_t a, uint64_t b) { return a - std::min(a, b); }
-
-ByteRange operator+(ByteRange a, ByteRange b) {
-  return {Add(a.low, b.low), Add(a.high, b.high)};
-}
-
-ByteRange operator-(ByteRange a, ByteRange b) {
-  return {Subtract(a.low, b.high), Subtract(a.high, b.low)};
-}
 
 uint64_t Middle(ByteRange range) {
   return range.low + (range.high - range.low) / 2;
@@ -73,8 +57,9 @@ ByteRange FreePlusRoom(const Figures& figures) {
 
 Holds PaddingIsToBlame(const Figures& figures, ByteRange request) {
   if (!figures.padding_bytes) return Holds::kNever;
-  const ByteRange pool = InUse(figures) + Free(figures);
-  const ByteRange twentieth = {Add(pool.low, 19) / 20, Add(pool.high, 19) / 20};
+  const ByteRange rounded_up =
+      InUse(figures) + Free(figures) + ByteRange::Exactly(19);
+  const ByteRange twentieth = {rounded_up.low / 20, rounded_up.high / 20};
   return std::min(
       AtLeast(FreePlusRoom(figures) + *figures.padding_bytes, request),
       AtLeast(*figures.padding_bytes, twentieth));
@@ -257,7 +242,7 @@ std::string Headline(const Figures& figures) {
 std::string FormatRange(ByteRange range) {
   if (range.exact()) return FormatSize(range.low);
   if (range == kAnything) return "an unknown amount";
-  if (range.high == kUnbounded) return "at least " + FormatSize(range.low);
+  if (range.high == kAnything.high) return "at least " + FormatSize(range.low);
   if (range.low == 0) return "at most " + FormatSize(range.high);
   if (range.high - range.low <= range.low / 10) {
     return "about " + FormatSize(Middle(range));

@@ -22,6 +22,7 @@ cc_library(
         ":proto_file",
         ":trace_csv",
         "//dump:contents",
+        "//dump/formats/logs",
         "//dump/formats/pytorch:profile",
         "//dump/formats/pytorch:snapshot",
         "@abseil-cpp//absl/status",

@@ -48,6 +48,9 @@ inline constexpr Limit kTextLimit{2ULL << 30, "the text in a pickle", "2 GiB"};
 inline constexpr Limit kAllocatorLimit{4096, "allocators in one file", "4096"};
 inline constexpr Limit kMessageLimit{
     16'000'000, "chunks and other records in a protocol buffer", "16 million"};
+inline constexpr Limit kLogRecordLimit{16'000'000, "memory records in a log",
+                                       "16 million"};
+inline constexpr Limit kFailureLimit{100'000, "failures in a log", "100,000"};
 
 }  // namespace bfc
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "dump/formats/check_state.h"
 #include "dump/formats/lifetime_csv.h"
+#include "dump/formats/logs/log.h"
 #include "dump/formats/proto_file.h"
 #include "dump/formats/pytorch/profile.h"
 #include "dump/formats/pytorch/snapshot.h"
@@ -35,7 +36,7 @@ absl::StatusOr<Contents> ReadByKind(Input& input) {
   if (IsTraceCsv(head)) return ReadTraceCsv(input);
   if (IsLifetimeCsv(head)) return ReadLifetimeCsv(input);
   // Whatever is nothing else may be a log.
-  return Contents();
+  return ReadLog(input);
 }
 
 }  // namespace

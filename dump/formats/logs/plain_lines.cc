@@ -1,0 +1,136 @@
+#include "dump/formats/logs/plain_lines.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+
+namespace bfc::internal::logs {
+namespace {
+
+// Longer lines are wrapped, which bounds the work on any one of them.
+constexpr size_t kLongestLine = 16 << 10;
+
+struct JsonValue {
+  std::string_view key;  // Empty in an array.
+  std::string_view escaped;
+};
+
+// The string values on a line of JSON, or nothing for any other line. A JSON
+// parser would not do: the file is often cut, or is one object per line.
+std::optional<std::vector<JsonValue>> JsonValuesOf(std::string_view line) {
+  std::vector<JsonValue> values;
+  std::string_view key;
+  while (true) {
+    line.remove_prefix(std::min(
+        line.size(), line.find_first_not_of(" \t\r{}[],+-.0123456789e")));
+    if (line.empty()) return values;
+    if (absl::ConsumePrefix(&line, "null") ||
+        absl::ConsumePrefix(&line, "true") ||
+        absl::ConsumePrefix(&line, "false")) {
+      continue;
+    }
+    if (!absl::ConsumePrefix(&line, "\"")) return std::nullopt;
+    size_t end = 0;
+    while (end < line.size() && line[end] != '"') {
+      end += line[end] == '\\' ? 2 : 1;
+    }
+    const std::string_view text = line.substr(0, end);
+    line = absl::StripLeadingAsciiWhitespace(
+        line.substr(std::min(end + 1, line.size())));
+    if (absl::ConsumePrefix(&line, ":")) {
+      key = text;
+      values.push_back({key, ""});
+    } else {
+      values.push_back({std::exchange(key, ""), text});
+    }
+  }
+}
+
+std::string Unescape(std::string_view escaped) {
+  // What JSON has and C lacks: "\/", and surrogates, which we have no use for.
+  const std::string c_string = absl::StrReplaceAll(
+      escaped,
+      {{"\\\\", "\\\\"}, {"\\/", "/"}, {"\\ud", "\\u0"}, {"\\uD", "\\u0"}});
+  std::string text;
+  if (!absl::CUnescape(c_string, &text)) text = escaped;
+  return text;
+}
+
+}  // namespace
+
+void PlainLines::Add(std::string_view raw, bool terminated,
+                     std::vector<Line>& lines) {
+  const size_t before = lines.size();
+  if (!AddJsonStrings(raw, lines)) AddText(raw, /*echo=*/false, lines);
+  if (lines.size() > before) lines.back().cut = !terminated;
+}
+
+bool PlainLines::AddJsonStrings(std::string_view raw,
+                                std::vector<Line>& lines) {
+  raw.remove_prefix(std::min(raw.size(), raw.find_first_not_of("> ")));
+  const std::optional<std::vector<JsonValue>> values = JsonValuesOf(raw);
+  if (!values || values->empty()) return false;
+  // A wrapped line can begin with a quote mark too.
+  in_json_ |= !values->front().key.empty() || absl::StrContains(raw, "\\n\"");
+  if (!in_json_) return false;
+  for (const auto& [key, escaped] : *values) {
+    const bool is_metadata = !key.empty() && !absl::StrContains(escaped, ' ') &&
+                             !absl::StrContains(escaped, "\\n");
+    if (!is_metadata) AddText(Unescape(escaped), key == "evalue", lines);
+  }
+  return true;
+}
+
+void PlainLines::AddText(std::string_view text, bool echo,
+                         std::vector<Line>& lines) {
+  while (!text.empty()) {
+    Line line{.echo = echo};
+    line.text.reserve(std::min<size_t>(text.size(), 256));
+    size_t at = 0;
+    for (; at < std::min(text.size(), kLongestLine); ++at) {
+      const char c = text[at];
+      if (c == '\n' || c == '\r') break;
+      if (c == '\xC2' && text.substr(at + 1, 1) == "\xA0") {
+        line.text += ' ';  // Web pages turn spaces into no-break spaces.
+        ++at;
+      } else if (IsVisible(c)) {
+        line.text += c == '\t' ? ' ' : c;
+      }
+    }
+    line.width = line.text.size();
+    line.raw_width = at;
+    text.remove_prefix(std::min(text.size(), at + (at < kLongestLine)));
+
+    const size_t start = line.text.find_first_not_of("> ");
+    if (start == std::string::npos) continue;
+    // One space stays: it may be all that parts this piece from the last.
+    line.text.erase(0, start - (start > 0 && line.text[start - 1] == ' '));
+    lines.push_back(std::move(line));
+  }
+}
+
+bool PlainLines::IsVisible(char c) {
+  const Escape before = std::exchange(escape_, Escape::kNone);
+  if (c == '\x1b') {
+    escape_ = Escape::kStarted;
+  } else if (before == Escape::kStarted) {
+    if (c == '[' || c == '(') escape_ = Escape::kParameters;
+  } else if (before == Escape::kParameters) {
+    if (c >= ' ' && c < '@') escape_ = Escape::kParameters;
+  } else {
+    return c == '\t' || !absl::ascii_iscntrl(c);
+  }
+  return false;
+}
+
+}  // namespace bfc::internal::logs

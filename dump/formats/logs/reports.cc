@@ -1,0 +1,280 @@
+#include "dump/formats/logs/reports.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "allocator/state/figures.h"
+#include "allocator/state/state.h"
+#include "dump/contents.h"
+#include "dump/formats/limits.h"
+#include "dump/formats/logs/arenas.h"
+#include "dump/formats/logs/dump.h"
+#include "dump/formats/logs/order.h"
+#include "dump/formats/logs/records.h"
+
+namespace bfc::internal::logs {
+namespace {
+
+using Form = Message::Form;
+using Telling = Message::Telling;
+
+// How many reports back a message may find the failure that it repeats.
+constexpr size_t kMemory = 1024;
+
+struct Report {
+  uint32_t process = 0;
+
+  std::unique_ptr<Dump> dump;
+  Place place;               // Of the dump's last line.
+  bool interrupted = false;  // It began before its writer's last dump ended.
+  bool mixed = false;        // Lines of both dumps followed.
+
+  // The fullest message about it, and the ways in which it has been told.
+  const Message* message = nullptr;
+  std::optional<State> state;  // From that message, if there is no dump.
+  bool logged = false;
+  bool raised = false;
+
+  std::optional<ByteRange> Request() const {
+    if (!dump) return message->state->stated.failed_request_bytes;
+    return dump->header ? dump->header->request : dump->request;
+  }
+};
+
+// Whether `message` may tell of the same failure as `report`.
+bool Concerns(const Message& message, const Report& report) {
+  const Figures& figures = message.state->stated;
+  const std::optional<ByteRange> request = report.Request();
+  if (!request || !Overlap(*request, *figures.failed_request_bytes)) {
+    return false;
+  }
+  if (report.dump) return message.form <= Form::kXla;
+  const Figures& known = report.message->state->stated;
+  return message.form == report.message->form &&
+         (message.cut || report.message->cut ||
+          (figures.room_bytes == known.room_bytes &&
+           figures.bytes_in_use == known.bytes_in_use));
+}
+
+// A failure is logged once and raised once, so a second of either is another.
+bool Repeats(const Message& message, const Report& report) {
+  if (report.dump || message.telling == Telling::kEcho) return true;
+  if (message.form == Form::kTensor) return true;
+  if (message.form == Form::kPyTorch) {
+    return !(report.logged || report.raised) || message.cut ||
+           report.message->cut;
+  }
+  return message.telling == Telling::kLogged ? !report.logged : !report.raised;
+}
+
+class Gatherer {
+ public:
+  explicit Gatherer(const Log& log) : log_(log) {}
+
+  void Add(const Record& record) {
+    if (const auto* message = record.As<Message>()) {
+      AddMessage(record, *message);
+    } else if (const auto* line = record.As<ArenaLine>()) {
+      arenas_[record.process].Add(*line);
+    } else if (record.As<Tolerated>()) {
+      ++tolerated_;
+    } else if (const std::optional<Place> place = PlaceOf(record);
+               place && place->stage <= Stage::kLateHeader) {
+      AddToDump(record, *place);
+    }
+  }
+
+  size_t size() const { return reports_.size(); }
+
+  void Finish(Contents& contents) && {
+    for (Report& report : reports_) {
+      if (report.dump && !report.dump->header && !report.dump->HasFigures() &&
+          !report.message) {
+        continue;
+      }
+      contents.states.push_back(Finish(report));
+    }
+    AddNotes(contents);
+  }
+
+ private:
+  using Writer = std::pair<uint32_t, uint32_t>;
+
+  static bool Continues(const Report& report, const Record& record,
+                        Place place) {
+    if (place.stage == Stage::kHeader || place < report.place) return false;
+    const std::optional<Header>& header = report.dump->header;
+    if (place.stage == Stage::kLateHeader) return !header;
+    const auto* bin_for = record.As<BinFor>();
+    return !bin_for || !header || Overlap(header->request, bin_for->request);
+  }
+
+  void AddToDump(const Record& record, Place place) {
+    Report*& report = writing_[{record.process, record.thread}];
+    const bool is_header = record.As<Header>() != nullptr;
+    if (report && report->mixed && !is_header) return;
+    if (!report || !Continues(*report, record, place)) {
+      if (report && report->interrupted && !is_header) {
+        // Threads that print no id: no line can be told to be either's.
+        *report->dump = {.header = report->dump->header,
+                         .allocator = report->dump->allocator};
+        report->mixed = true;
+        return;
+      }
+      // Alone, a picture could be any row of stars.
+      if (place.stage == Stage::kPicture) return;
+      const bool interrupts = report && place.stage == Stage::kHeader &&
+                              report->place.stage < Stage::kPicture;
+      report = &reports_.emplace_back(Report{.process = record.process,
+                                             .dump = std::make_unique<Dump>(),
+                                             .interrupted = interrupts});
+    }
+    report->dump->Add(record);
+    report->place = place;
+    has_dump_ |= report->dump->header || report->dump->HasFigures();
+  }
+
+  // The report that a message is about, if it is not the first word of one.
+  Report* Repeated(const Record& record, const Message& message) {
+    Report* found = nullptr;
+    const size_t oldest = reports_.size() - std::min(reports_.size(), kMemory);
+    for (size_t i = reports_.size(); i > oldest; --i) {
+      Report& report = reports_[i - 1];
+      if (!Concerns(message, report) || !Repeats(message, report)) continue;
+      if (report.process == record.process) return &report;
+      if (!found && (report.dump || message.telling == Telling::kEcho)) {
+        found = &report;
+      }
+    }
+    if (found || message.form > Form::kXla) return found;
+    // The error that follows a dump is about it, whatever size it names.
+    const auto last = writing_.find(Writer{record.process, record.thread});
+    const bool follows_dump = last != writing_.end() && last->second &&
+                              !last->second->message && has_dump_;
+    return follows_dump ? last->second : nullptr;
+  }
+
+  void AddMessage(const Record& record, const Message& message) {
+    Report* report = Repeated(record, message);
+    const bool is_new = report == nullptr;
+    if (is_new) {
+      // It may name any of the failures before it.
+      if (message.form == Form::kTensor && has_dump_) return;
+      report = &reports_.emplace_back(Report{.process = record.process});
+    }
+    if (message.telling != Telling::kEcho) {
+      const bool logged = message.telling == Telling::kLogged ||
+                          (message.telling == Telling::kUnclear && is_new);
+      (logged ? report->logged : report->raised) = true;
+    }
+    if (report->message && !report->message->cut) return;
+    report->message = &message;
+    if (report->dump) return;
+    report->state = *message.state;
+    if (message.form == Form::kOnnxRuntime) {
+      arenas_[record.process].Describe(log_.names, *report->state);
+    }
+  }
+
+  // The error after a dump can give what a cut or a rounded header did not.
+  static void Complete(State& state, const Message& message) {
+    const State& told = *message.state;
+    if (told.framework != Framework::kUnknown) state.framework = told.framework;
+    if (!state.allocator_name) state.allocator_name = told.allocator_name;
+    std::optional<ByteRange>& request = state.stated.failed_request_bytes;
+    const ByteRange asked = *told.stated.failed_request_bytes;
+    if (!request || (asked.exact() && Overlap(*request, asked)))
+      request = asked;
+  }
+
+  State Finish(Report& report) {
+    State state;
+    if (report.dump) {
+      const bool has_figures = report.dump->HasFigures();
+      const bool has_header = report.dump->header.has_value();
+      state = StateOf(std::move(*report.dump), log_.names);
+      if (report.message) Complete(state, *report.message);
+      mixed_ += report.mixed;
+      cut_lists_ += has_figures && !state.complete;
+      headless_ += !has_header;
+    } else {
+      state = std::move(*report.state);
+      if (state.framework == Framework::kUnknown) {
+        state.framework = Framework::kJax;
+      }
+      cut_messages_ += report.message->cut;
+    }
+    const std::string& process = log_.processes[report.process];
+    const bool has_both = !process.empty() && !state.origin.empty();
+    state.origin = absl::StrCat(process, has_both ? " " : "", state.origin);
+    return state;
+  }
+
+  void AddNotes(Contents& contents) const {
+    const auto note = [&](size_t count, std::string_view text) {
+      if (count == 0) return;
+      const size_t total = contents.states.size();
+      contents.notes.push_back(
+          absl::StrCat(total == 1 ? "The log"
+                                  : absl::StrCat("For ", count, " of ", total,
+                                                 " failures, the log"),
+                       " ", text));
+    };
+    note(cut_lists_,
+         "has a cut or damaged list of chunks, so the figures come from its "
+         "totals.");
+    note(headless_, "lacks the line that names the failed request.");
+    note(cut_messages_, "has only the start of the message.");
+    note(mixed_,
+         "mixes the lines of several dumps, with no rank or thread id to tell "
+         "them apart. Set TF_BFC_MEMORY_DUMP=PREFIX to get a file for each.");
+    if (!contents.states.empty()) return;
+    if (tolerated_ > 0) {
+      contents.notes.push_back(absl::StrCat(
+          "Nothing failed. The log warns of ", tolerated_,
+          tolerated_ == 1 ? " request" : " requests",
+          " for memory that the program could do without; it may run faster "
+          "with more."));
+    } else if (!arenas_.empty()) {
+      contents.notes.emplace_back(
+          "Nothing failed. The log only shows ONNX Runtime's arenas growing.");
+    }
+  }
+
+  const Log& log_;
+  std::deque<Report> reports_;
+  absl::flat_hash_map<Writer, Report*> writing_;
+  absl::flat_hash_map<uint32_t, Arenas> arenas_;
+  bool has_dump_ = false;
+
+  size_t tolerated_ = 0;
+  size_t cut_lists_ = 0;
+  size_t cut_messages_ = 0;
+  size_t headless_ = 0;
+  size_t mixed_ = 0;
+};
+
+}  // namespace
+
+absl::Status AddReports(const Log& log, Contents& contents) {
+  Gatherer gatherer(log);
+  for (const Record& record : log.records) {
+    gatherer.Add(record);
+    if (gatherer.size() > kFailureLimit.most) return kFailureLimit.Exceeded();
+  }
+  std::move(gatherer).Finish(contents);
+  return absl::OkStatus();
+}
+
+}  // namespace bfc::internal::logs

@@ -1,0 +1,186 @@
+#include "dump/formats/logs/scanner.h"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "dump/formats/logs/cursor.h"
+#include "dump/formats/logs/layout.h"
+#include "dump/formats/logs/passage.h"
+#include "dump/formats/logs/plain_lines.h"
+#include "dump/formats/logs/prefix.h"
+#include "dump/formats/logs/records.h"
+#include "dump/formats/logs/shapes.h"
+
+namespace bfc::internal::logs {
+namespace {
+
+constexpr size_t kBlockBytes = 512 << 10;
+// Blocks overlap by this much, which is more than a record and its prefix.
+constexpr size_t kContextBytes = 16 << 10;
+// Each search reads a block some forty times.
+constexpr int kMostLayoutSearches = 4;
+// With so few records, one that was missed whole would leave no other sign.
+constexpr size_t kFewRecords = 8;
+
+// The shapes, by the characters that their anchors begin with.
+class Anchors {
+ public:
+  Anchors() {
+    for (const auto shapes : {DumpShapes(), MessageShapes(), EventShapes()}) {
+      for (const Shape& shape : shapes) {
+        shapes_[static_cast<uint8_t>(shape.anchor[0])].push_back(shape);
+        pairs_.set(Pair(shape.anchor.data()));
+      }
+    }
+  }
+
+  // Requires two characters.
+  const Shape* Starting(std::string_view text) const {
+    if (!pairs_[Pair(text.data())]) return nullptr;
+    for (const Shape& shape : shapes_[static_cast<uint8_t>(text[0])]) {
+      if (text.starts_with(shape.anchor)) return &shape;
+    }
+    return nullptr;
+  }
+
+ private:
+  static size_t Pair(const char* text) {
+    return static_cast<uint8_t>(text[0]) << 8 | static_cast<uint8_t>(text[1]);
+  }
+
+  std::bitset<1 << 16> pairs_;
+  std::array<std::vector<Shape>, 256> shapes_;
+};
+
+struct Found {
+  Fact fact;
+  size_t line = 0;
+  size_t begin = 0;
+  size_t previous_end = 0;
+};
+
+}  // namespace
+
+// A block's records, under one layout.
+struct Scanner::Reading {
+  Passage passage;
+  std::vector<Found> found;
+  std::vector<size_t> crossed;  // Pieces at whose end a record goes on.
+  size_t whole = 0;
+  size_t damaged = 0;
+};
+
+void Scanner::AddLine(std::string_view line, bool terminated) {
+  const size_t before = lines_.size();
+  plain_lines_.Add(line, terminated, lines_);
+  if (lines_.size() == before) return;
+  // Even a short line takes memory.
+  unread_bytes_ += line.size() + sizeof(Line);
+  if (unread_bytes_ < kBlockBytes) return;
+  unread_bytes_ = 0;
+
+  const size_t end = StepBack(lines_.size(), kContextBytes);
+  if (end <= first_unread_) return;
+  ScanBlock(end);
+  const size_t dropped = StepBack(end, kContextBytes);
+  lines_.erase(lines_.begin(), lines_.begin() + dropped);
+  first_unread_ = end - dropped;
+}
+
+Log Scanner::Finish() && {
+  ScanBlock(lines_.size());
+  return std::move(log_);
+}
+
+size_t Scanner::StepBack(size_t end, size_t bytes) const {
+  for (size_t seen = 0; end > 0 && seen < bytes; --end) {
+    seen += lines_[end - 1].text.size();
+  }
+  return end;
+}
+
+void Scanner::ScanBlock(size_t end) {
+  Reading best = Read(layout_, end);
+  const bool short_file = first_unread_ == 0 && end == lines_.size();
+  const bool doubtful =
+      best.damaged > 0 || (short_file && best.whole < kFewRecords);
+  // One line of a minified notebook can hold a whole log.
+  const bool affordable = StepBack(end, 2 * kBlockBytes) == 0 &&
+                          layout_searches_ < kMostLayoutSearches;
+  if (doubtful && affordable) {
+    ++layout_searches_;
+    for (const Layout& layout : PossibleLayouts(lines_)) {
+      Reading reading = Read(layout, end);
+      if (reading.whole <= best.whole) continue;
+      best = std::move(reading);
+      layout_ = layout;
+    }
+  }
+  Keep(best);
+}
+
+Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
+  static const Anchors anchors;
+  Reading reading{.passage = Arrange(lines_, layout)};
+  const Passage& passage = reading.passage;
+  const std::string_view text = passage.text();
+  size_t previous_end = 0;
+  for (size_t at = 0; at + 1 < text.size(); ++at) {
+    const Shape* shape = anchors.Starting(text.substr(at));
+    if (shape == nullptr) continue;
+    Parse parse{Cursor(passage, at + shape->anchor.size()), at, previous_end,
+                log_.names};
+    std::optional<Fact> fact = shape->read(parse);
+    if (!fact && !parse.damaged) continue;
+
+    const size_t first = passage.PieceAt(parse.begin);
+    const size_t line = passage.pieces()[first].line - lines_.data();
+    const bool is_ours = line >= first_unread_ && line < end;
+    if (is_ours) ++(parse.damaged ? reading.damaged : reading.whole);
+    if (!fact) continue;
+
+    const size_t last = passage.PieceAt(parse.cursor.at() - 1);
+    for (size_t piece = first; piece < last; ++piece) {
+      reading.crossed.push_back(piece);
+    }
+    if (is_ours) {
+      reading.found.push_back(
+          {std::move(*fact), line, parse.begin, previous_end});
+    }
+    previous_end = parse.cursor.at();
+    at = previous_end - 1;
+  }
+  return reading;
+}
+
+void Scanner::Keep(Reading& reading) {
+  if (!std::ranges::is_sorted(reading.found, {}, &Found::line)) {
+    std::ranges::stable_sort(reading.found, {}, &Found::line);
+  }
+  const Wrapping wrapping(reading.passage, reading.crossed);
+  for (Found& found : reading.found) {
+    const std::string text = wrapping.PrefixOf(found.begin, found.previous_end);
+    Prefix prefix = ParsePrefix(text);
+    const auto [process, is_new] =
+        processes_.try_emplace(prefix.process, log_.processes.size());
+    if (is_new) log_.processes.push_back(std::move(prefix.process));
+
+    Record record{std::move(found.fact), process->second, prefix.thread};
+    const bool is_failure = record.As<Header>() || record.As<Message>();
+    failures_ += is_failure;
+    // Lists show their direction by themselves.
+    if (is_failure || record.As<Picture>()) record.clock = ClockOf(text);
+    log_.records.push_back(std::move(record));
+  }
+}
+
+}  // namespace bfc::internal::logs
