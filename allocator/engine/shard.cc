@@ -82,10 +82,14 @@ ChunkId Shard::Scavenge(const Request& request, const ChunkLabel& label,
       grower->Extend(SizeOf(request), donors)) {
     WidenBounds();
   }
-  const ChunkId id =
-      AllocateAt(PlaceNeedingFewestPages(request), request, label, donors);
-  if (id != kNoChunk) return id;
-  return AllocateAt(PlaceAcrossPending(request), request, label, donors);
+  for (const auto find :
+       {&Shard::PlaceInPending, &Shard::PlaceNeedingFewestPages,
+        &Shard::PlaceAcrossPending}) {
+    const ChunkId id =
+        AllocateAt((this->*find)(request), request, label, donors);
+    if (id != kNoChunk) return id;
+  }
+  return kNoChunk;
 }
 
 void Shard::Free(ChunkId id) {
@@ -157,6 +161,14 @@ std::optional<Shard::Place> Shard::BestPlace(const Request& request) const {
     }
   }
   return std::nullopt;
+}
+
+// A pending chunk has all its pages, which the best fit may not.
+std::optional<Shard::Place> Shard::PlaceInPending(
+    const Request& request) const {
+  const ChunkId id = pending.BestFit(request, SafeSizeOf(request));
+  if (id == kNoChunk) return std::nullopt;
+  return Place{id, *AtBottom(arena[id].extent(), request)};
 }
 
 // The pages at a hole's two ends are shared with its neighbours, so they cost

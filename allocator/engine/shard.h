@@ -87,6 +87,7 @@ class alignas(128) Shard {
 
   ChunkId BestFit(const Request& request, uint64_t size) const;
   std::optional<Place> BestPlace(const Request& request) const;
+  std::optional<Place> PlaceInPending(const Request& request) const;
   std::optional<Place> PlaceNeedingFewestPages(const Request& request) const;
   std::optional<Place> PlaceAcrossPending(const Request& request) const;
   ChunkId AllocateAt(const std::optional<Place>& place, const Request& request,

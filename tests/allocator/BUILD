@@ -1,0 +1,96 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+package(default_testonly = True)
+
+cc_library(
+    name = "support",
+    srcs = [
+        "reference_allocator.cc",
+        "strict_device.cc",
+        "support.cc",
+    ],
+    hdrs = [
+        "reference_allocator.h",
+        "strict_device.h",
+        "support.h",
+    ],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//allocator",
+        "//allocator/backing:simulated_backing",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "contract",
+    srcs = ["contract.cc"],
+    hdrs = ["contract.h"],
+    copts = ["-O1"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":support",
+        "//allocator",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+    ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "contract_test",
+    size = "small",
+    srcs = ["contract_test.cc"],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
+    deps = [
+        ":contract",
+        "//allocator/backing:buffer_backing",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "allocator_test",
+    size = "small",
+    srcs = [
+        "failure_test.cc",
+        "growth_test.cc",
+        "options_test.cc",
+        "pending_test.cc",
+    ],
+    tags = ["sanitize"],
+    deps = [
+        ":support",
+        "//allocator:byte_size",
+        "//allocator/state:verdict",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "property_test",
+    srcs = ["property_test.cc"],
+    tags = ["sanitize"],
+    deps = [
+        ":support",
+        "//allocator/state:verdict",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "thread_test",
+    srcs = ["thread_test.cc"],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
+    deps = [
+        ":support",
+        "@googletest//:gtest_main",
+    ],
+)

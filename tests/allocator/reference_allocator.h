@@ -1,0 +1,49 @@
+#ifndef BFC_TESTS_ALLOCATOR_REFERENCE_ALLOCATOR_H_
+#define BFC_TESTS_ALLOCATOR_REFERENCE_ALLOCATOR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "allocator/options.h"
+
+namespace bfc::test {
+
+// The placement rules, written as plainly as possible: a list, searched whole.
+class ReferenceAllocator {
+ public:
+  using Place = std::pair<uint32_t, uint64_t>;  // Region and offset.
+  struct Block {
+    Place place;
+    uint64_t size = 0;
+    bool in_use = false;
+  };
+
+  // Paged growth is taken as one endless region.
+  ReferenceAllocator(Policy policy, Growth growth, uint64_t limit);
+
+  std::optional<Block> Allocate(uint64_t bytes);
+  void Free(Place place);
+  // The pages that the live blocks touch.
+  std::set<uint64_t> PagesTouched(uint64_t page_size) const;
+
+ private:
+  std::optional<size_t> BestFit(uint64_t size) const;
+  bool Grow(uint64_t size);
+  void ReleaseFreeRegionsFor(uint64_t size);
+  uint64_t Room() const;
+
+  Policy policy_;
+  uint64_t limit_;
+  uint64_t first_region_size_;
+  uint64_t next_region_size_;
+  uint32_t regions_ = 0;
+  std::vector<Block> blocks_;  // In order of place.
+};
+
+}  // namespace bfc::test
+
+#endif  // BFC_TESTS_ALLOCATOR_REFERENCE_ALLOCATOR_H_

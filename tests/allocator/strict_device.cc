@@ -1,0 +1,170 @@
+#include "tests/allocator/strict_device.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "allocator/allocator.h"
+#include "allocator/backing/simulated_backing.h"
+
+namespace bfc::test {
+
+class StrictDevice::StrictBacking final : public SimulatedBacking {
+ public:
+  explicit StrictBacking(StrictDevice& device) : device_(device) {}
+
+  StreamEvents* stream_events() override { return &device_; }
+
+  std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
+    if (Refuses(bytes)) return std::nullopt;
+    Expect(bytes > 0 && bytes % 256 == 0, "a region of an odd size");
+    const std::optional<uintptr_t> address =
+        SimulatedBacking::AcquireRegion(bytes);
+    device_.regions_[*address] = bytes;
+    device_.held_bytes += bytes;
+    return address;
+  }
+
+  void ReleaseRegion(uintptr_t address, size_t bytes) override {
+    ++device_.calls;
+    device_.on_loss(address, bytes);
+    Expect(device_.regions_[address] == bytes, "released no such region");
+    device_.regions_.erase(address);
+    device_.held_bytes -= bytes;
+  }
+
+  std::optional<uintptr_t> Reserve(size_t bytes, size_t page_size) override {
+    if (Refuses(0) || bytes > device_.address_space - device_.reserved_bytes) {
+      return std::nullopt;
+    }
+    device_.page_size_ = page_size;
+    device_.reserved_bytes += bytes;
+    return SimulatedBacking::Reserve(bytes, page_size);
+  }
+
+  void Unreserve(uintptr_t address, size_t bytes) override {
+    const auto page = device_.pages_.lower_bound(address);
+    Expect(page == device_.pages_.end() || *page >= address + bytes,
+           "unreserved committed pages");
+    device_.reserved_bytes -= bytes;
+  }
+
+  bool Commit(uintptr_t address, size_t bytes) override {
+    if (Refuses(bytes)) return false;
+    Gain(address, bytes);
+    return true;
+  }
+
+  void Release(uintptr_t address, size_t bytes) override {
+    ++device_.calls;
+    Lose(address, bytes);
+  }
+
+  bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
+    if (Refuses(0)) return false;
+    Lose(from, bytes);
+    Gain(to, bytes);
+    return true;
+  }
+
+ private:
+  void Expect(bool rule, const char* fault) {
+    if (!rule) device_.faults.emplace_back(fault);
+  }
+
+  bool Refuses(size_t bytes) {
+    ++device_.calls;
+    return device_.refuse() || device_.held_bytes + bytes > device_.capacity;
+  }
+
+  void Gain(uintptr_t address, size_t bytes) {
+    Expect(bytes > 0 && (address | bytes) % device_.page_size_ == 0,
+           "not whole pages");
+    for (size_t offset = 0; offset < bytes; offset += device_.page_size_) {
+      Expect(device_.pages_.insert(address + offset).second, "committed twice");
+    }
+    device_.held_bytes += bytes;
+  }
+
+  void Lose(uintptr_t address, size_t bytes) {
+    device_.on_loss(address, bytes);
+    for (size_t offset = 0; offset < bytes; offset += device_.page_size_) {
+      Expect(device_.pages_.erase(address + offset) == 1, "not committed");
+    }
+    device_.held_bytes -= bytes;
+  }
+
+  StrictDevice& device_;
+};
+
+Hooks StrictDevice::AsHooks() {
+  return {.backing = std::make_unique<StrictBacking>(*this)};
+}
+
+bool StrictDevice::Holds(uintptr_t address, size_t bytes) const {
+  if (page_size_ == 0) {
+    const auto above = regions_.upper_bound(address);
+    if (above == regions_.begin()) return false;
+    const auto [begin, size] = *std::prev(above);
+    return address + bytes <= begin + size;
+  }
+  for (uintptr_t page = address / page_size_ * page_size_;
+       page < address + bytes; page += page_size_) {
+    if (!pages_.contains(page)) return false;
+  }
+  return true;
+}
+
+uint64_t StrictDevice::Enqueue(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  return ++streams_[stream].queued;
+}
+
+void StrictDevice::Finish(Stream stream, uint64_t pieces) {
+  const std::lock_guard lock(mutex_);
+  Progress& progress = streams_[stream];
+  progress.finished += std::min(pieces, progress.queued - progress.finished);
+}
+
+bool StrictDevice::Finished(Stream stream, uint64_t piece) {
+  const std::lock_guard lock(mutex_);
+  return streams_[stream].finished >= piece;
+}
+
+std::optional<StreamEvents::Event> StrictDevice::Record(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  if (refuse()) return std::nullopt;
+  const Event event{++events_recorded_};
+  events_[event] = {stream, streams_[stream].queued};
+  return event;
+}
+
+bool StrictDevice::IsDone(Event event) {
+  const std::lock_guard lock(mutex_);
+  const auto [stream, piece] = events_.at(event);
+  return Finished(stream, piece);
+}
+
+bool StrictDevice::Wait(Event event) {
+  const std::lock_guard lock(mutex_);
+  ++waits;
+  const auto [stream, piece] = events_.at(event);
+  streams_[stream].finished = std::max(streams_[stream].finished, piece);
+  return true;
+}
+
+bool StrictDevice::Synchronize(Stream stream) {
+  Finish(stream);
+  return true;
+}
+
+void StrictDevice::Recycle(Event event) {
+  const std::lock_guard lock(mutex_);
+  if (events_.erase(event) != 1) faults.emplace_back("recycled no such event");
+}
+
+}  // namespace bfc::test
