@@ -9,6 +9,7 @@ cc_library(
     copts = ["-O0"],
     visibility = ["//:__pkg__"],
     deps = [
+        ":bench_command",
         ":command",
         ":explaining_commands",
         ":text",
@@ -55,6 +56,25 @@ cc_library(
         "//dump/formats:memory_dump",
         "//dump/formats:output_file",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "bench_command",
+    srcs = ["bench_command.cc"],
+    deps = [
+        ":command",
+        ":text",
+        "//adapters/c",
+        "//allocator",
+        "//allocator:byte_size",
+        "//dump:contents",
+        "//dump:fit",
+        "//dump/timing",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

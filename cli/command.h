@@ -36,6 +36,10 @@ class Flags {
                       const std::string& help) = 0;
   virtual void RequiredOption(const std::string& names, const std::string& type,
                               std::string& value, const std::string& help) = 0;
+  // May be given any number of times, with one value each.
+  virtual void RepeatedOption(const std::string& names, const std::string& type,
+                              std::vector<std::string>& values,
+                              const std::string& help) = 0;
   // Like "1.5GiB".
   virtual void Size(const std::string& names, std::optional<uint64_t>& value,
                     const std::string& help) = 0;
@@ -62,6 +66,7 @@ class Command {
 std::unique_ptr<Command> NewAnalyzeCommand();
 std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewFitCommand();
+std::unique_ptr<Command> NewBenchCommand();
 
 }  // namespace bfc::cli
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
@@ -28,14 +27,6 @@
 
 namespace bfc::cli {
 namespace {
-
-constexpr std::array<std::pair<Policy, Growth>, 5> kConfigurations = {{
-    {Policy::kCompact, Growth::kPaged},
-    {Policy::kCompact, Growth::kFixed},
-    {Policy::kCompact, Growth::kRegions},
-    {Policy::kTensorFlow, Growth::kFixed},
-    {Policy::kTensorFlow, Growth::kRegions},
-}};
 
 std::string NameOf(const Fit& fit) {
   return absl::StrCat("policy=", PolicyName(fit.policy),

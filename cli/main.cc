@@ -33,6 +33,7 @@ Commands AllCommands() {
   commands.emplace_back("analyze", NewAnalyzeCommand());
   commands.emplace_back("replay", NewReplayCommand());
   commands.emplace_back("fit", NewFitCommand());
+  commands.emplace_back("bench", NewBenchCommand());
   return commands;
 }
 
@@ -62,6 +63,13 @@ class ParserFlags final : public Flags {
     Add(names, type, help, [&value](const std::string& text) {
       value = text;
     })->required();
+  }
+  void RepeatedOption(const std::string& names, const std::string& type,
+                      std::vector<std::string>& values,
+                      const std::string& help) override {
+    Add(names, type, help, [&values](const std::string& text) {
+      values.push_back(text);
+    })->trigger_on_parse();
   }
   void Size(const std::string& names, std::optional<uint64_t>& value,
             const std::string& help) override {

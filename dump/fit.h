@@ -2,9 +2,11 @@
 #ifndef BFC_DUMP_FIT_H_
 #define BFC_DUMP_FIT_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,6 +14,15 @@
 #include "dump/history.h"
 
 namespace bfc {
+
+// Every valid pair, the default first.
+inline constexpr std::array<std::pair<Policy, Growth>, 5> kConfigurations = {{
+    {Policy::kCompact, Growth::kPaged},
+    {Policy::kCompact, Growth::kFixed},
+    {Policy::kCompact, Growth::kRegions},
+    {Policy::kTensorFlow, Growth::kFixed},
+    {Policy::kTensorFlow, Growth::kRegions},
+}};
 
 // What a card's driver and libraries are assumed to keep for themselves.
 inline constexpr uint64_t kCardReserveBytes = uint64_t{1} << 30;

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .contestants import Contestant, install
@@ -25,6 +25,9 @@ class Workload:
     round_ms: int = 10
     max_rounds: int | None = None
 
+    def prepare(self, contestant: Contestant) -> Contestant:
+        return contestant.with_huge_pages() if self.kind == "trace" else contestant
+
     def load(self, worker: Worker) -> tuple[float, float]:
         """Returns the operations in one pass, and the peak of live bytes."""
         operations, peak_live = worker.ask("load", self.kind, self.argument)
@@ -33,40 +36,58 @@ class Workload:
 
 @dataclass
 class Timing:
-    median_ns: Figures
-    tail_ns: Figures
-    memory_over_live: Figures
+    median_ns: Figures = field(default_factory=dict)
+    tail_ns: Figures = field(default_factory=dict)
+    memory_over_live: Figures = field(default_factory=dict)
 
 
-def time_workload(workload: Workload, field: Sequence[Contestant], rounds: int) -> Timing:
-    """Gives the contestants turns, so that a slow spell of the machine hits them all."""
-    timing = Timing({}, {}, {})
+@dataclass
+class _Lane:
+    """One contestant on one workload."""
 
-    def warm_up(worker: Worker) -> None:
-        _, peak_live = workload.load(worker)
-        worker.start(workload.threads)
-        if workload.kind == "trace" and workload.threads == 1:
-            (held,) = worker.ask("peak")
+    worker: Worker
+    workload: Workload
+    timing: Timing
+    laps: list[float] = field(default_factory=list)
+
+    def warm_up(self) -> None:
+        _, peak_live = self.workload.load(self.worker)
+        self.worker.start(self.workload.threads)
+        if self.workload.kind == "trace" and self.workload.threads == 1:
+            (held,) = self.worker.ask("peak")
             if held:
-                timing.memory_over_live[worker.name] = held / peak_live
-        worker.ask(workload.command, workload.round_ms)
+                self.timing.memory_over_live[self.worker.name] = held / peak_live
+        self.lap()
 
-    if workload.kind == "trace":
-        field = [contestant.with_huge_pages() for contestant in field]
+    def lap(self) -> float:
+        return self.worker.ask(self.workload.command, self.workload.round_ms)[0]
+
+    def finish(self) -> None:
+        self.timing.median_ns[self.worker.name] = statistics.median(self.laps)
+        if self.workload.command == "round":
+            (self.timing.tail_ns[self.worker.name],) = self.worker.ask("tail")
+
+
+def time_together(
+    workloads: Sequence[Workload], contestants: Sequence[Contestant], rounds: int
+) -> list[Timing]:
+    """Gives every pair its turn in each round, so that a slow spell of the machine hits all."""
+    timings = [Timing() for _ in workloads]
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker(contestant)) for contestant in field]
+        lanes = [
+            _Lane(stack.enter_context(Worker(workload.prepare(contestant))), workload, timing)
+            for workload, timing in zip(workloads, timings, strict=True)
+            for contestant in contestants
+        ]
         # Threads must meet each other while they warm up, so they get the cores to themselves.
-        with ThreadPoolExecutor(2 if workload.threads == 1 else 1) as pool:
-            list(pool.map(warm_up, workers))
-        laps: dict[str, list[float]] = {worker.name: [] for worker in workers}
-        for _ in range(min(rounds, workload.max_rounds or rounds)):
-            for worker in workers:
-                laps[worker.name] += worker.ask(workload.command, workload.round_ms)
-        for worker in workers:
-            timing.median_ns[worker.name] = statistics.median(laps[worker.name])
-            if workload.command == "round":
-                (timing.tail_ns[worker.name],) = worker.ask("tail")
-    return timing
+        with ThreadPoolExecutor(1 if any(w.threads > 1 for w in workloads) else 2) as pool:
+            list(pool.map(_Lane.warm_up, lanes))
+        for _ in range(min(rounds, *(w.max_rounds or rounds for w in workloads))):
+            for lane in lanes:
+                lane.laps.append(lane.lap())
+        for lane in lanes:
+            lane.finish()
+    return timings
 
 
 def count_instructions(workloads: Sequence[Workload], contestant: Contestant) -> list[float]:

@@ -34,7 +34,7 @@ class Race:
 
     def time(self, workloads: Sequence[Workload]) -> dict[str, Timing]:
         timings = {
-            workload.title: measure.time_workload(workload, self.contestants, self.rounds)
+            workload.title: measure.time_together([workload], self.contestants, self.rounds)[0]
             for workload in workloads
         }
         self.results |= column(timings, "median_ns")
@@ -57,6 +57,7 @@ def column(timings: dict[str, Timing], name: str) -> Rows:
 def time_tables(nanos: Rows, tails: Rows) -> Iterator[Table]:
     yield Table("Speed over TensorFlow's:", speedups(nanos))
     yield Table("Median nanoseconds per operation:", nanos)
+    tails = {title: row for title, row in tails.items() if row}
     yield Table("99.9th percentile of single operations, in nanoseconds:", tails, "{:,.0f}".format)
 
 
@@ -83,16 +84,15 @@ def threads(race: Race) -> Iterator[Table]:
         title = f"{trace.title}, {count} threads"
         return replace(trace, title=title, threads=count, round_ms=20 * count, max_rounds=5)
 
-    small = race.traces_up_to(CHEAP_FOR_TENSORFLOW)
-    two = race.time([on(2, trace) for trace in small])
-    race.time([trace for trace in small if trace.title not in race.results])
-    scaling = {
-        title: {
-            name: race.results[trace.title][name] / value
-            for name, value in two[title].median_ns.items()
+    two, scaling = {}, {}
+    for trace in race.traces_up_to(CHEAP_FOR_TENSORFLOW):
+        pair = on(2, trace)
+        alone, both = measure.time_together([trace, pair], race.contestants, race.rounds)
+        two[pair.title] = both
+        scaling[trace.title] = {
+            name: alone.median_ns[name] / nanos for name, nanos in both.median_ns.items()
         }
-        for trace, title in zip(small, two, strict=True)
-    }
+    race.results |= column(two, "median_ns")
     yield Table("Throughput of two threads over that of one:", with_mean(scaling))
 
     handoff = Workload("producer and consumer", "holes", 0, 2, "handoff", round_ms=40)

@@ -45,8 +45,7 @@ void SpinUntil(auto condition) {
 }  // namespace
 
 Crew::Crew(int size) : barrier_(size) {
-  // glibc drops its atomics until a second thread has run. A runtime has one.
-  std::thread([] {}).join();
+  BecomeMultiThreaded();
   for (int member = 1; member < size; ++member) {
     threads_.emplace_back([this, member] {
       while (true) {

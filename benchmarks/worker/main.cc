@@ -118,8 +118,9 @@ class Worker {
     if (!instance.ok()) return instance.status();
     instance_ = *std::move(instance);
     crew_.emplace(threads);
-    for (int i = 0; i < threads; ++i)
+    for (int i = 0; i < threads; ++i) {
       players_.emplace_back(*instance_, script_);
+    }
     return "";
   }
 
@@ -140,17 +141,13 @@ class Worker {
 
   // The 99.9th percentile of single operations, over all threads.
   Answer Tail() {
-    constexpr size_t kEnoughSamples = 20'000;
     std::vector<std::vector<double>> nanos(players_.size());
-    crew_->Run([&](int i) {
-      while (players_[i].status().ok() && nanos[i].size() < kEnoughSamples) {
-        players_[i].PlayTimingEachStep(nanos[i]);
-      }
-    });
+    crew_->Run([&](int i) { nanos[i] = players_[i].TimeEachStep(); });
     std::vector<double> all;
-    for (const auto& some : nanos)
+    for (const std::vector<double>& some : nanos) {
       all.insert(all.end(), some.begin(), some.end());
-    return absl::StrCat(Quantile(std::move(all), 0.999));
+    }
+    return absl::StrCat(Quantile(std::move(all), kTailFraction));
   }
 
   Answer Stats() const {

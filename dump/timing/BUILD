@@ -3,11 +3,14 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 cc_library(
     name = "timing",
     srcs = [
+        "contest.cc",
         "library.cc",
         "player.cc",
         "script.cc",
+        "system_malloc.cc",
     ],
     hdrs = [
+        "contest.h",
         "library.h",
         "player.h",
         "script.h",

@@ -25,6 +25,9 @@ struct Library {
 // The library stays loaded for the life of the process.
 absl::StatusOr<Library> LoadLibrary(const std::string& path);
 
+// The process's malloc, as it is configured. Its statistics are glibc's.
+Library SystemMalloc();
+
 // One allocator made by a library.
 class Instance {
  public:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,7 @@ namespace {
 // A malloc keeps no peak and is slow to ask, so it is asked this often, and at
 // the peak of live bytes.
 constexpr size_t kMemorySamples = 64;
+constexpr size_t kTailSamples = 20'000;
 
 [[gnu::cold]] absl::Status Failure(const Step& step) {
   if (step.bytes == 0) return absl::InternalError("a free was refused");
@@ -104,18 +106,25 @@ std::optional<uint64_t> Player::PlayForPeakMemory() {
   return peak;
 }
 
-void Player::PlayTimingEachStep(std::vector<double>& nanos) {
-  if (!status_.ok()) return;
+std::vector<double> Player::TimeEachStep() {
+  std::vector<double> nanos;
   std::vector<Clock::time_point> times(script_.loop.size() + 1);
   const double clock_cost = ClockCostNanos();
-  Clock::time_point* latest = times.data();
-  *latest = Clock::now();
-  status_ = PlaySteps(instance_, script_.loop, pointers_.data(),
-                      [&] { *++latest = Clock::now(); });
-  for (const Clock::time_point* time = times.data(); time < latest; ++time) {
-    const std::chrono::duration<double, std::nano> taken = time[1] - time[0];
-    nanos.push_back(std::max(taken.count() - clock_cost, 0.0));
+  while (status_.ok() && !script_.loop.empty() && nanos.size() < kTailSamples) {
+    Clock::time_point* latest = times.data();
+    *latest = Clock::now();
+    status_ = PlaySteps(instance_, script_.loop, pointers_.data(),
+                        [&] { *++latest = Clock::now(); });
+    for (const Clock::time_point* time = times.data(); time < latest; ++time) {
+      const std::chrono::duration<double, std::nano> taken = time[1] - time[0];
+      nanos.push_back(std::max(taken.count() - clock_cost, 0.0));
+    }
   }
+  return nanos;
+}
+
+void BecomeMultiThreaded() {
+  std::thread([] {}).join();
 }
 
 double Quantile(std::vector<double> values, double fraction) {

@@ -16,6 +16,8 @@ namespace bfc::internal {
 
 using Clock = std::chrono::steady_clock;
 
+inline constexpr double kTailFraction = 0.999;
+
 // For one thread; several players may share an instance. After a call to the
 // allocator fails, status() says so and nothing more is played or measured.
 class Player {
@@ -37,9 +39,9 @@ class Player {
   // held, if it tells.
   std::optional<uint64_t> PlayForPeakMemory();
 
-  // Plays the loop once, and appends the nanoseconds that each step took, less
-  // the cost of reading the clock.
-  void PlayTimingEachStep(std::vector<double>& nanos);
+  // Plays the loop often enough to tell its tail, and returns the nanoseconds
+  // that each step took, less the cost of reading the clock.
+  std::vector<double> TimeEachStep();
 
   const absl::Status& status() const { return status_; }
 
@@ -49,6 +51,10 @@ class Player {
   std::vector<void*> pointers_;  // By slot; null if vacant.
   absl::Status status_;
 };
+
+// glibc leaves the atomics out of its locks until a second thread has run,
+// which in a runtime is always.
+void BecomeMultiThreaded();
 
 inline double NanosSince(Clock::time_point start) {
   return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
