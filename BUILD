@@ -1,4 +1,5 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("//adapters/python:wheel.bzl", "wheel")
 load("//tools:symlink.bzl", "symlink")
 
 cc_binary(
@@ -19,11 +20,26 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//visibility:public"],
-    deps = ["//adapters/c"],
+    deps = [
+        "//adapters/c",
+        "//adapters/python:native",
+    ],
 )
 
 symlink(
     name = "libbfc.so",
     target = ":libbfc.so.1",
     visibility = ["//visibility:public"],
+)
+
+wheel(
+    name = "wheel",
+    srcs = [
+        ":bfc",
+        ":libbfc.so",
+        "//adapters/c:bfc/bfc.h",
+        "//adapters/c:bfc/torch_cuda.h",
+        "//adapters/python:sources",
+    ],
+    version = "0.1.0",
 )

@@ -17,9 +17,8 @@
 #include "dump/formats/memory_dump.h"
 
 namespace bfc {
-namespace {
 
-void DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
+void internal::DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
   hooks.on_failure = [path, written = std::make_shared<std::atomic<bool>>(),
                       then = std::move(hooks.on_failure)](const State& state) {
     if (!written->exchange(true)) {
@@ -32,8 +31,6 @@ void DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
     if (then) then(state);
   };
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     std::string_view options, Hooks hooks) {
@@ -52,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     const Options& options, Hooks hooks) {
   if (!options.dump_on_failure.empty()) {
-    DumpAtFirstFailure(options.dump_on_failure, hooks);
+    internal::DumpAtFirstFailure(options.dump_on_failure, hooks);
   }
   return internal::NewAllocator(options, std::move(hooks));
 }

@@ -2,6 +2,7 @@
 #define BFC_ADAPTERS_CREATE_H_
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -19,6 +20,10 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     const Options& options, Hooks hooks = {});
 
+namespace internal {
+// Adds to `hooks` what the dump_on_failure option does.
+void DumpAtFirstFailure(const std::string& path, Hooks& hooks);
+}  // namespace internal
 }  // namespace bfc
 
 #endif  // BFC_ADAPTERS_CREATE_H_

@@ -2,12 +2,19 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 cc_library(
     name = "header",
-    hdrs = ["bfc/bfc.h"],
+    hdrs = [
+        "bfc/bfc.h",
+        "bfc/torch_cuda.h",
+    ],
     includes = ["."],
     visibility = ["//visibility:public"],
 )
 
-exports_files(["exports.lds"])
+exports_files([
+    "bfc/bfc.h",
+    "bfc/torch_cuda.h",
+    "exports.lds",
+])
 
 cc_library(
     name = "c",
@@ -15,20 +22,24 @@ cc_library(
         "allocate.cc",
         "last_error.cc",
         "manage.cc",
+        "torch_cuda.cc",
     ],
     hdrs = ["handle.h"],
     implementation_deps = [
         "//adapters:create",
         "//allocator:version",
+        "//allocator/backing:cuda_driver",
         "//allocator/engine",
         "//dump/formats:memory_dump",
         "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
     deps = [
         ":header",
         "//allocator",
         "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
     ],
     alwayslink = True,
 )

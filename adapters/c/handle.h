@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "allocator/allocator.h"
 
 struct bfc_allocator {
@@ -17,6 +18,9 @@ namespace bfc::internal {
 
 // Returns the status's bfc_error; a failure is kept for bfc_last_error().
 int Report(const absl::Status& status);
+
+// Null, after reporting why, if there is no allocator.
+bfc_allocator* NewHandle(absl::StatusOr<std::unique_ptr<Allocator>> allocator);
 
 // Reports what `call` returns, or throws: nothing may unwind into C.
 template <typename Call>

@@ -40,17 +40,19 @@ absl::Status CopyOut(Struct value, Struct* out) {
 
 }  // namespace
 
+bfc_allocator* bfc::internal::NewHandle(
+    absl::StatusOr<std::unique_ptr<Allocator>> allocator) {
+  if (Report(allocator.status()) != BFC_OK) return nullptr;
+  return new bfc_allocator{Engine::Of(**allocator), *std::move(allocator)};
+}
+
 bfc_allocator* bfc_create(const char* options, char* error, size_t error_size) {
-  absl::StatusOr<std::unique_ptr<Allocator>> allocator =
-      bfc::CreateAllocator(options == nullptr ? "" : options);
+  bfc_allocator* handle = bfc::internal::NewHandle(
+      bfc::CreateAllocator(options == nullptr ? "" : options));
   const char* message = "";
-  if (bfc::internal::Report(allocator.status()) != BFC_OK) {
-    bfc_last_error(&message);
-  }
+  if (handle == nullptr) bfc_last_error(&message);
   if (error != nullptr) std::snprintf(error, error_size, "%s", message);
-  if (!allocator.ok()) return nullptr;
-  return new bfc_allocator{bfc::internal::Engine::Of(**allocator),
-                           *std::move(allocator)};
+  return handle;
 }
 
 void bfc_destroy(bfc_allocator* allocator) { delete allocator; }

@@ -1,0 +1,28 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = ["//:__pkg__"])
+
+exports_files(["make_wheel.sh"])
+
+cc_library(
+    name = "native",
+    srcs = glob(["native/*.cc"]),
+    deps = [
+        "//adapters:create",
+        "//adapters/c",
+        "//allocator",
+        "//dump/formats:memory_dump",
+        "//tensor:trace_recorder",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+    alwayslink = True,
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob(["bfc/*.py"]) + [
+        "bfc/py.typed",
+        "glue/torch_glue.cc",
+    ],
+)

@@ -1,0 +1,31 @@
+"""The `bfc` command: `run` is written in Python, and the others are a native program."""
+
+import os
+import signal
+import subprocess
+import sys
+
+from bfc._native import PACKAGE
+
+_RUN_HELP = "With Python: bfc run [--conf OPTIONS] [--record TRACE] [--dump FILE] script.py ARGS"
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["run"]:
+        from bfc import _run
+
+        _run.main(arguments[1:])
+        return
+    program = PACKAGE / "bin" / "bfc"
+    if arguments in ([], ["-h"], ["--help"]):
+        status = subprocess.call([program, *arguments])
+        print(_RUN_HELP, file=sys.stdout if status == 0 else sys.stderr)
+        sys.exit(status)
+    # Python ignores this signal, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(program, ["bfc", *arguments])
+
+
+if __name__ == "__main__":
+    main()

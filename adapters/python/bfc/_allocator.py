@@ -1,0 +1,103 @@
+"""An allocator and its recordings, as Python objects."""
+
+import atexit
+import ctypes
+import os
+import sys
+import weakref
+from typing import NoReturn, cast
+
+from bfc import _native
+from bfc._native import Error, Stats
+
+
+def _c_string(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"embedded null byte in {text!r}")
+    return encoded
+
+
+class Allocator:
+    """A pool of memory. It lives for as long as any tensor or array that it backs.
+
+    `options` is a string such as "limit=8GiB,growth=paged", whose keys win over those of the
+    BFC_CONF variable. Raises ValueError if no allocator can be made of them.
+    """
+
+    def __init__(self, options: str = "") -> None:
+        self._adopt(_native.create(_c_string(options), None, 0))
+
+    def _adopt(self, handle: int | None) -> None:
+        if handle is None:
+            raise ValueError(_native.last_error())
+        self._handle = handle
+        # Not at exit: tensors are still being freed after the exit handlers have run.
+        weakref.finalize(self, _native.destroy, handle).atexit = False  # type: ignore[misc]
+
+    def stats(self) -> Stats:
+        """Counts, sizes and peaks, all of one moment."""
+        stats = _native.StatsStruct(ctypes.sizeof(_native.StatsStruct))
+        _native.check(_native.get_stats(self._handle, stats))
+        return cast(Stats, {name: getattr(stats, name) for name in Stats.__annotations__})
+
+    def reset_peaks(self) -> None:
+        """Lowers every peak to its current value."""
+        _native.reset_peaks(self._handle)
+
+    def trim(self) -> int:
+        """Gives free memory back to the system, and returns how many bytes."""
+        return int(_native.trim(self._handle))
+
+    def dump(self, path: str | os.PathLike[str]) -> None:
+        """Writes every chunk as a MemoryDump: text for .pbtxt, JSON for .json, else binary."""
+        _native.check(_native.write_state(self._handle, _c_string(path)))
+
+    def record(self, path: str | os.PathLike[str]) -> "Recording":
+        """Writes allocations and frees as trace CSV, until the result is closed or Python exits."""
+        return Recording(self, path)
+
+    def __reduce__(self) -> NoReturn:
+        # A copy would hold the handle without keeping the pool alive.
+        raise TypeError("an Allocator cannot be copied or pickled; make one in each process")
+
+
+class _DumpingAllocator(Allocator):
+    """Writes the state at its first failure to `path`."""
+
+    def __init__(self, options: str, path: os.PathLike[str]) -> None:
+        self._adopt(_native.create_dumping(_c_string(options), _c_string(path)))
+
+
+class Recording:
+    """A trace that is being written. Leaving a `with` block closes it."""
+
+    def __init__(self, allocator: Allocator, path: str | os.PathLike[str]) -> None:
+        handle: int | None = _native.start_recording(allocator._handle, _c_string(path))
+        if handle is None:
+            raise Error(_native.last_error())
+        _open_recordings[self] = (handle, allocator)
+
+    def close(self) -> None:
+        """Finishes the file. Raises Error if it could not all be written."""
+        if entry := _open_recordings.pop(self, None):
+            _native.check(_native.stop_recording(entry[0]))
+
+    def __enter__(self) -> "Recording":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+# Each keeps its allocator alive, and goes on if the caller drops it.
+_open_recordings: dict[Recording, tuple[int, Allocator]] = {}
+
+
+@atexit.register
+def _close_recordings() -> None:
+    for recording in list(_open_recordings):
+        try:
+            recording.close()
+        except Error as error:
+            print(f"bfc: {error}", file=sys.stderr)

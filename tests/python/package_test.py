@@ -1,0 +1,112 @@
+"""The wheel, its command, and bfc.Allocator on its own."""
+
+import base64
+import copy
+import csv
+import hashlib
+import importlib.metadata
+import json
+import os
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+import bfc
+import pytest
+from conftest import Shell
+
+
+def test_wheel_lists_each_file_with_its_hash() -> None:
+    with zipfile.ZipFile(os.environ["BFC_WHEEL"]) as wheel:
+        record = f"bfc-{bfc.__version__}.dist-info/RECORD"
+        listed = {row[0]: row[1:] for row in csv.reader(wheel.read(record).decode().splitlines())}
+        assert set(listed) == set(wheel.namelist())
+        for name in listed.keys() - {record}:
+            data = wheel.read(name)
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+            assert listed[name] == [f"sha256={digest}", str(len(data))]
+
+
+def test_versions_agree(shell: Shell) -> None:
+    assert importlib.metadata.version("bfc") == bfc.__version__
+    assert bfc.__version__ in shell.call(Path(sys.executable).parent / "bfc", "--version").stdout
+
+
+def test_help_lists_native_commands_and_run(shell: Shell) -> None:
+    text = shell.call(sys.executable, "-m", "bfc", "--help").stdout
+    assert "replay" in text and "bfc run" in text
+
+
+def test_import_brings_in_neither_numpy_nor_torch(shell: Shell) -> None:
+    shell.python("""
+        import sys, bfc
+        bfc.Allocator().stats(), bfc.numpy.install, bfc.torch.install
+        assert not {"numpy", "torch"} & sys.modules.keys()
+    """)
+
+
+def test_a_type_checker_sees_the_types(shell: Shell) -> None:
+    script = shell.write("""
+        import bfc
+        bfc.torch.install(bfc.Allocator())
+        bfc.Allocator().stats()["bytes_in_us"]
+    """)
+    report = shell.call(sys.executable, "-m", "mypy", "--strict", script, status=1).stdout
+    assert 'has no key "bytes_in_us"' in report and "Found 1 error" in report
+
+
+def test_stats_have_the_fields_of_the_c_header_in_order() -> None:
+    header = (Path(bfc.__file__).parent / "include/bfc/bfc.h").read_text()
+    struct = header.partition("struct bfc_stats {")[2].partition("}")[0]
+    assert list(bfc.Allocator().stats()) == re.findall(r"uint64_t (\w+);", struct)
+
+
+def test_options_in_code_win_over_the_variable(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("BFC_CONF", "limit=1GiB,page_size=64KiB")
+    stats = bfc.Allocator("limit=2GiB").stats()
+    assert (stats["limit_bytes"], stats["page_size"]) == (2 << 30, 64 << 10)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("limt=1G", "limt.*limit"), ("growth=fast", "fast.*paged"), ("limit=1G\0x", "null byte")],
+)
+def test_bad_options_are_named(options: str, message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        bfc.Allocator(options)
+
+
+def test_the_extension_picks_the_format_of_a_dump(shell: Shell, tmp_path: Path) -> None:
+    allocator = bfc.Allocator("name=mine,limit=1MiB")
+    for name in ("state.pb", "state.pbtxt", "state.json"):
+        allocator.dump(tmp_path / name)
+        assert shell.bfc("analyze", name)["reports"][0]["limit_bytes"] == 1 << 20
+    assert 'allocator_name: "mine"' in (tmp_path / "state.pbtxt").read_text()
+    assert "mine" in json.loads((tmp_path / "state.json").read_text()).values()
+
+
+def test_a_file_that_cannot_be_written_is_named(tmp_path: Path) -> None:
+    allocator = bfc.Allocator()
+    with pytest.raises(bfc.Error, match="missing/state.pb"):
+        allocator.dump(tmp_path / "missing/state.pb")
+    with pytest.raises(bfc.Error, match="missing/trace.csv"):
+        allocator.record(tmp_path / "missing/trace.csv")
+
+
+def test_a_full_disk_is_reported_once() -> None:
+    recording = bfc.Allocator().record("/dev/full")
+    with pytest.raises(bfc.Error, match="No space left"):
+        recording.close()
+    recording.close()
+
+
+def test_an_allocator_cannot_be_copied() -> None:
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(bfc.Allocator())
+
+
+def test_simulated_memory_backs_nothing() -> None:
+    for install in (bfc.numpy.install, bfc.torch.install):
+        with pytest.raises(ValueError, match="backing=host"):
+            install(bfc.Allocator("backing=simulated"))
