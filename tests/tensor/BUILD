@@ -35,6 +35,7 @@ cc_test(
     size = "small",
     srcs = [
         "accounting_test.cc",
+        "event_files_test.cc",
     ],
     tags = [
         "sanitize",
