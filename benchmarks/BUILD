@@ -25,3 +25,8 @@ cc_binary(
         "@google_benchmark//:benchmark_main",
     ],
 )
+
+exports_files(
+    ["traces/pt_resnet50_adam.csv.gz"],
+    visibility = ["//tests:__subpackages__"],
+)

@@ -66,12 +66,15 @@ std::string FitTable(const std::vector<Fit>& fits, uint64_t peak) {
 
 std::string PagingText(const Fit& fit, uint64_t steps) {
   if (fit.paging_costs.empty()) return "";
-  Table table("lrrr");
+  if (fit.paging_costs[0].pages_moved == 0) {
+    return "\nPaged growth moves no pages, even at its smallest limit.\n";
+  }
+  Table table("rrr");
+  table.AddRow({"limit", "pages", "bytes"});
   const auto per_step = static_cast<double>(std::max<uint64_t>(steps, 1));
   for (const PagingCost& cost : fit.paging_costs) {
     const double pages = static_cast<double>(cost.pages_moved) / per_step;
-    table.AddRow({"in", FormatSize(cost.limit_bytes),
-                  absl::StrFormat("%.1f pages", pages),
+    table.AddRow({FormatSize(cost.limit_bytes), absl::StrFormat("%.1f", pages),
                   FormatSize(static_cast<uint64_t>(pages * cost.page_size))});
   }
   return absl::StrCat("\nWhat a tight limit costs paged growth: pages moved ",

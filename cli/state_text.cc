@@ -185,7 +185,7 @@ std::string BlockersText(const State& state,
                          const StateExplanation& explanation) {
   const std::optional<Blockers>& blockers = explanation.blockers;
   if (explanation.verdict != Verdict::kFragmentation ||
-      (!blockers && (!state.complete || state.chunks.empty()))) {
+      (!blockers && (!state.complete || CouldGrow(explanation.figures)))) {
     return "";
   }
   if (!blockers) {
@@ -196,6 +196,13 @@ std::string BlockersText(const State& state,
                         "long as the request."
                       : "No tensor: every region is smaller than the request, "
                         "so freeing chunks within one would not help.",
+                  "  "));
+  }
+  if (blockers->live_chunks == 0) {
+    return absl::StrCat(
+        "\nIn the way\n",
+        Paragraph("No tensor: free chunks that would hold the request lie side "
+                  "by side, but cannot merge while some are pending.",
                   "  "));
   }
   return absl::StrCat(

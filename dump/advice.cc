@@ -1,7 +1,6 @@
 #include "dump/advice.h"
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -183,6 +182,7 @@ class Adviser {
         WaitForFrees();
         break;
       case Verdict::kFragmentation:
+        if (CouldGrow(figures_)) return std::move(advice_);
         Defragment();
         break;
       case Verdict::kGrowthRefused:
@@ -255,8 +255,6 @@ class Adviser {
   }
 
   void Defragment() {
-    const std::optional<ByteRange> room = RoomOf(figures_);
-    if (room && room->low >= figures_.failed_request_bytes->high) return;
     Add(remedies_.place_better);
     if (state_.regions.size() > 1 && !remedies_.use_one_region.empty()) {
       Add(absl::StrCat(remedies_.use_one_region, " It is now ",

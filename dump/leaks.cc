@@ -14,6 +14,8 @@ namespace {
 // Weights, gradients and optimiser state pile up over the first few steps of a
 // healthy job, so fewer rises than this prove nothing.
 constexpr size_t kFewestRises = 3;
+// This many are telling even if they began late.
+constexpr size_t kManyRises = 8;
 
 // The latest stretch of steps in which one operator's live bytes never fell.
 // Steps are counted from 0 in order of appearance.
@@ -37,14 +39,14 @@ struct Climb {
     at_last_step_end = live;
   }
 
-  // It rose often, over at least half of the steps, and has not levelled off:
-  // the last rise is no longer ago than rises usually are apart.
+  // It rose for long, and has not levelled off: the last rise is no longer ago
+  // than rises usually are apart.
   bool IsLeak(size_t steps) const {
     if (rises < kFewestRises) return false;
     const size_t span = last_rise - first_step;
     const size_t usual_gap = (span + rises - 1) / rises;
     return steps - 1 - last_rise <= usual_gap &&
-           2 * (steps - first_step) >= steps;
+           (rises >= kManyRises || 2 * (steps - first_step) >= steps);
   }
 };
 

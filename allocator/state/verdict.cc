@@ -90,7 +90,7 @@ std::string FragmentationSentence(const Figures& figures) {
     }
     return sentence + ".";
   }
-  if (AtLeast(room, *figures.failed_request_bytes) == Holds::kAlways) {
+  if (CouldGrow(figures)) {
     return absl::StrFormat(
         "No free piece holds the request for %s, so the pool would have to "
         "grow; the limit allows %s more, and the device has not refused.",
@@ -215,6 +215,12 @@ std::string_view VerdictName(Verdict verdict) {
       break;
   }
   return "unknown";
+}
+
+bool CouldGrow(const Figures& figures) {
+  const std::optional<ByteRange> room = RoomOf(figures);
+  return room && figures.failed_request_bytes && !MayHaveBeenRefused(figures) &&
+         AtLeast(*room, *figures.failed_request_bytes) == Holds::kAlways;
 }
 
 bool MustShrink(const Figures& figures) {

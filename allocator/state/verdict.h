@@ -35,6 +35,10 @@ std::string Headline(const Figures& figures);
 // How much more the limit allowed the pool to obtain. Empty if unknown.
 std::optional<ByteRange> RoomOf(const Figures& figures);
 
+// Whether the request could have been met by growing, with nothing refusing.
+// This is so when a user asks about a request that never failed.
+bool CouldGrow(const Figures& figures);
+
 // Whether the live tensors and the failed request surely come to 95% of the
 // limit, so that better placement would gain little.
 bool MustShrink(const Figures& figures);

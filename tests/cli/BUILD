@@ -1,0 +1,25 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+cc_library(
+    name = "run_bfc",
+    testonly = True,
+    srcs = ["run_bfc.cc"],
+    hdrs = ["run_bfc.h"],
+    data = ["//:bfc"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["@abseil-cpp//absl/strings"],
+)
+
+cc_test(
+    name = "commands_test",
+    size = "small",
+    srcs = ["commands_test.cc"],
+    data = ["//examples:tf_keras_transformer_varlen.csv.gz"],
+    deps = [
+        ":run_bfc",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+        "@nlohmann_json//:json",
+    ],
+)

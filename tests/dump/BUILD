@@ -1,0 +1,41 @@
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+cc_test(
+    name = "state_test",
+    size = "small",
+    srcs = ["state_test.cc"],
+    tags = ["sanitize"],
+    deps = [
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "//dump:explain_state",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
+
+# The trace is of ResNet-50 trained with Adam in PyTorch. The placements are
+# those of TensorFlow 2.19.1's own allocator, with doubling regions.
+cc_test(
+    name = "history_test",
+    size = "small",
+    srcs = ["history_test.cc"],
+    data = [
+        "pt_resnet50_adam.tensorflow_placements.csv.gz",
+        "//benchmarks:traces/pt_resnet50_adam.csv.gz",
+    ],
+    tags = ["sanitize"],
+    deps = [
+        "//allocator",
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "//dump:contents",
+        "//dump:explain_history",
+        "//dump:fit",
+        "//dump:replay",
+        "//dump/formats:input",
+        "//dump/formats:trace_csv",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
