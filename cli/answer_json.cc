@@ -201,10 +201,12 @@ void PrintReplayJson(const History& history, const ReplayResult& result,
   });
 }
 
-void PrintFitJson(const History& history, const std::vector<Fit>& fits) {
+void PrintFitJson(const History& history, const std::vector<Fit>& fits,
+                  std::optional<uint64_t> recorded_pool) {
   const uint64_t steps = CountSteps(history);
   PrintJson({
       {"peak_live_bytes", FindPeak(history).bytes},
+      {"recorded_pool_bytes", OrNull(recorded_pool)},
       {"lower_bound", history.hides_live_at_start},
       {"fits",
        List(fits, [steps](const Fit& fit) { return FitJson(fit, steps); })},

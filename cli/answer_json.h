@@ -3,6 +3,7 @@
 #ifndef BFC_CLI_ANSWER_JSON_H_
 #define BFC_CLI_ANSWER_JSON_H_
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -16,7 +17,8 @@ namespace bfc::cli {
 void PrintAnalysisJson(const Analysis& analysis);
 void PrintReplayJson(const History& history, const ReplayResult& result,
                      const std::optional<Report>& failure);
-void PrintFitJson(const History& history, const std::vector<Fit>& fits);
+void PrintFitJson(const History& history, const std::vector<Fit>& fits,
+                  std::optional<uint64_t> recorded_pool);
 
 }  // namespace bfc::cli
 

@@ -14,6 +14,8 @@
 #include "absl/strings/str_format.h"
 #include "allocator/byte_size.h"
 #include "allocator/options.h"
+#include "allocator/state/figures.h"
+#include "allocator/state/state.h"
 #include "cli/allocator_flags.h"
 #include "cli/answer_json.h"
 #include "cli/command.h"
@@ -21,6 +23,7 @@
 #include "cli/history_text.h"
 #include "cli/progress.h"
 #include "cli/text.h"
+#include "dump/contents.h"
 #include "dump/explain_history.h"
 #include "dump/fit.h"
 #include "dump/history.h"
@@ -33,9 +36,25 @@ std::string NameOf(const Fit& fit) {
                       " and growth=", GrowthName(fit.growth));
 }
 
-std::string Opening(const std::vector<Fit>& fits, uint64_t peak) {
+// What the job's own allocator held, if the file has its state too.
+std::optional<uint64_t> RecordedPool(const Contents& contents,
+                                     const History& history) {
+  for (const State& state : contents.states) {
+    if (!state.complete || state.allocator_name != history.allocator_name) {
+      continue;
+    }
+    const Figures figures = FiguresOf(state);
+    return figures.bytes_in_use->low + figures.free_bytes->low;
+  }
+  return std::nullopt;
+}
+
+std::string Opening(const std::vector<Fit>& fits, uint64_t peak,
+                    std::optional<uint64_t> recorded_pool) {
   const Fit& best = *std::ranges::min_element(fits, {}, &Fit::limit_bytes);
-  const Fit& worst = *std::ranges::max_element(fits, {}, &Fit::limit_bytes);
+  // Of equals the last, which is TensorFlow's.
+  const Fit& worst = *std::ranges::max_element(fits.rbegin(), fits.rend(), {},
+                                               &Fit::limit_bytes);
   std::string text = absl::StrFormat(
       "Live tensors peak at %s. The history runs in %s with %s",
       FormatSize(peak), FormatSize(best.limit_bytes), NameOf(best));
@@ -44,7 +63,14 @@ std::string Opening(const std::vector<Fit>& fits, uint64_t peak) {
                           FormatSize(saved), Percent(saved, worst.limit_bytes),
                           NameOf(worst));
   }
-  return Paragraph(text + ".");
+  text += '.';
+  if (recorded_pool > best.limit_bytes) {
+    absl::StrAppendFormat(&text,
+                          " The job's own allocator held %s, which is %s more.",
+                          FormatSize(*recorded_pool),
+                          FormatSize(*recorded_pool - best.limit_bytes));
+  }
+  return Paragraph(text);
 }
 
 std::string FitTable(const std::vector<Fit>& fits, uint64_t peak) {
@@ -81,10 +107,11 @@ std::string PagingText(const Fit& fit, uint64_t steps) {
                       steps == 0 ? "in all" : "per step", "\n", table.Render());
 }
 
-std::string FitText(const History& history, const std::vector<Fit>& fits) {
+std::string FitText(const History& history, const std::vector<Fit>& fits,
+                    std::optional<uint64_t> recorded_pool) {
   const uint64_t peak = FindPeak(history).bytes;
-  std::string text =
-      absl::StrCat(Opening(fits, peak), "\n", FitTable(fits, peak));
+  std::string text = absl::StrCat(Opening(fits, peak, recorded_pool), "\n",
+                                  FitTable(fits, peak));
   for (const Fit& fit : fits) text += PagingText(fit, CountSteps(history));
   const bool has_regions = std::ranges::any_of(
       fits, [](const Fit& fit) { return fit.growth != Growth::kPaged; });
@@ -118,19 +145,25 @@ class FitCommand final : public Command {
   absl::StatusOr<Outcome> Run(Output output) override {
     const absl::StatusOr<Options> options = allocator_flags_.ToOptions();
     if (!options.ok()) return options.status();
-    const absl::StatusOr<History> history = selection_.LoadHistory(path_);
-    if (!history.ok()) return history.status();
+    const absl::StatusOr<Contents> contents = Load(path_);
+    if (!contents.ok()) return contents.status();
+    const absl::StatusOr<size_t> index =
+        selection_.PickHistory(*contents, path_);
+    if (!index.ok()) return index.status();
+    const History& history = contents->histories[*index];
+    const std::optional<uint64_t> recorded_pool =
+        RecordedPool(*contents, history);
     const absl::StatusOr<std::vector<Fit>> fits =
-        FindFits(*history, Configurations(*options));
+        FindFits(history, Configurations(*options));
     if (!fits.ok()) return fits.status();
     if (output == Output::kText) {
-      std::cout << FitText(*history, *fits);
+      std::cout << FitText(history, *fits, recorded_pool);
       return Outcome::kAnswered;
     }
-    if (const std::string caveat = BoundsCaveat(*history); !caveat.empty()) {
+    if (const std::string caveat = BoundsCaveat(history); !caveat.empty()) {
       Warn(caveat);
     }
-    PrintFitJson(*history, *fits);
+    PrintFitJson(history, *fits, recorded_pool);
     return Outcome::kAnswered;
   }
 

@@ -29,7 +29,7 @@ std::string PeakText(const History& history,
     const Event& event = history.events[explanation.peak.events - 1];
     if (event.kind == Event::Kind::kLiveAtStart) {
       text += ", at the start";
-    } else if (history.has_steps) {
+    } else if (explanation.steps > 1) {
       absl::StrAppend(&text, ", in step ", event.step);
     }
   }
@@ -94,7 +94,7 @@ std::string HistoryText(const History& history,
                                   FormatSize(explanation.live_at_end_bytes))));
   }
   const std::string steps =
-      explanation.steps == 0
+      explanation.steps <= 1
           ? ""
           : absl::StrCat(" in ", Counted(explanation.steps, "step"));
   return absl::StrCat(

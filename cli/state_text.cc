@@ -96,8 +96,9 @@ std::string BudgetText(const State& state,
   }
   // With no other figure, this would only repeat the limit.
   if (figures.bytes_in_use || figures.room_bytes) {
-    add(figures.page_size ? "not held" : "never obtained",
-        explanation.never_obtained_bytes);
+    const std::optional<ByteRange>& room = explanation.never_obtained_bytes;
+    add(figures.page_size ? "not held" : "never obtained", room,
+        room && room->high != 0 ? "within the limit, outside the pool" : "");
   }
   const std::string rows = table.Render();
   return rows.empty() ? "" : absl::StrCat("\n", title, "\n", rows);
@@ -247,7 +248,10 @@ std::string HolesText(const std::vector<HoleBin>& holes) {
 
 std::string CompletenessText(const State& state) {
   if (state.complete) return "";
-  if (state.chunks.empty()) return "\nThe file lists no chunks.\n";
+  if (state.chunks.empty()) {
+    return "\nThe file lists no chunks, so it cannot show who holds the "
+           "memory.\n";
+  }
   return absl::StrCat(
       "\n", Paragraph(absl::StrCat(
                 "The list of chunks is cut. What follows covers only the ",

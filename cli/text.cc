@@ -93,7 +93,7 @@ std::string Paragraph(std::string_view text, std::string_view lead) {
        absl::StrSplit(text, ' ', absl::SkipEmpty())) {
     // A size stays on one line with its unit.
     if (!words.empty() && absl::ascii_isdigit(words.back().back()) &&
-        word.substr(1).starts_with("iB")) {
+        (word == "B" || word.substr(1).starts_with("iB"))) {
       absl::StrAppend(&words.back(), " ", Printable(word));
     } else {
       words.push_back(Printable(word));

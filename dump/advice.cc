@@ -29,7 +29,7 @@ struct Remedies {
 
 constexpr Remedies kTensorFlowGpu = {
     .hold_less =
-        "Halve the activations with "
+        "Shrink the activations with "
         "keras.mixed_precision.set_global_policy(\"mixed_float16\"), or "
         "recompute them with tf.recompute_grad.",
     .raise_limit =

@@ -108,10 +108,29 @@ std::string ExhaustedSentence(const Figures& figures) {
       FormatRange(*figures.failed_request_bytes),
       FormatRange(FreePlusRoom(figures)));
   if (figures.bytes_in_use) {
-    absl::StrAppend(&sentence, " beside the ",
-                    FormatRange(*figures.bytes_in_use), " in use");
+    absl::StrAppend(&sentence, ", with ", FormatRange(*figures.bytes_in_use),
+                    " in use");
   }
   return sentence + ".";
+}
+
+std::string UnknownSentence(const Figures& figures) {
+  const ByteRange request = *figures.failed_request_bytes;
+  const std::string failed =
+      absl::StrCat("A request for ", FormatRange(request), " failed");
+  const std::optional<ByteRange> room = RoomOf(figures);
+  std::string cause;
+  if (figures.backing_refused.value_or(false)) {
+    cause = "the device refused more memory";
+  } else if (room && AtLeast(*room, request) == Holds::kNever) {
+    cause =
+        absl::StrCat("the limit allowed only ", FormatRange(*room), " more");
+  } else {
+    return failed + ", and the figures are too few or too rough to say why.";
+  }
+  return absl::StrCat(failed, ": ", cause,
+                      ". The figures do not tell whether the pool itself was "
+                      "full or fragmented.");
 }
 
 std::string VerdictSentence(const Figures& figures) {
@@ -147,10 +166,7 @@ std::string VerdictSentence(const Figures& figures) {
     case Verdict::kUnknown:
       break;
   }
-  return absl::StrFormat(
-      "A request for %s failed, and the figures are too few or too rough to "
-      "say why.",
-      request);
+  return UnknownSentence(figures);
 }
 
 }  // namespace

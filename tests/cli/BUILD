@@ -15,7 +15,10 @@ cc_test(
     name = "commands_test",
     size = "small",
     srcs = ["commands_test.cc"],
-    data = ["//examples:tf_keras_transformer_varlen.csv.gz"],
+    data = [
+        "//examples:tf_keras_transformer_varlen.csv.gz",
+        "//tests/data/formats",
+    ],
     deps = [
         ":run_bfc",
         "@abseil-cpp//absl/strings",

@@ -210,6 +210,32 @@ TEST_F(CommandsTest, EveryLimitThatFitPrintsRuns) {
   EXPECT_EQ(Ask("bfc fit t.csv --policy tensorflow")["fits"].size(), 2);
 }
 
+TEST_F(CommandsTest, FitComparesWithASnapshotsOwnPool) {
+  const std::string snapshot =
+      " \"$DATA\"/tests/data/formats/snapshot.protocol4.pickle";
+  const json report = Ask("bfc analyze" + snapshot)["reports"].at(0);
+  const std::string allocator =
+      " --allocator " + report["allocator_name"].dump();
+  EXPECT_EQ(Ask("bfc fit" + snapshot + allocator)["recorded_pool_bytes"],
+            report["bytes_in_use"].get<uint64_t>() +
+                report["free_bytes"].get<uint64_t>());
+  EXPECT_EQ(Ask("bfc fit t.csv")["recorded_pool_bytes"], nullptr);
+}
+
+TEST_F(CommandsTest, RoundedFiguresStayRounded) {
+  Write("torch.log",
+        "CUDA out of memory. Tried to allocate 600.00 MiB (GPU 0; 8.00 GiB "
+        "total capacity; 5.00 GiB already allocated; 300.00 MiB free; 7.00 GiB "
+        "reserved in total by PyTorch)\n");
+  const json report = Ask("bfc analyze torch.log")["reports"].at(0);
+  EXPECT_EQ(report["verdict"], "fragmentation");
+  EXPECT_EQ(report["bytes_in_use"], nullptr);
+  EXPECT_EQ(report["chunks"], nullptr);
+  EXPECT_THAT(Text("bfc analyze torch.log"),
+              AllOf(StartsWith("Fragmentation: about 2.00 GiB is free"),
+                    HasSubstr("expandable_segments")));
+}
+
 TEST_F(CommandsTest, NamesStayText) {
   // An escape, a C1 control, a right-to-left override, broken UTF-8, and "é".
   Write("n.csv",

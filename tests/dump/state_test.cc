@@ -119,6 +119,13 @@ TEST(VerdictTest, ARequestAloneDecidesNothing) {
             Verdict::kUnknown);
 }
 
+TEST(VerdictTest, AnUnknownVerdictStillSaysWhatIsKnown) {
+  const Figures figures = {.failed_request_bytes = ByteRange::Exactly(512),
+                           .room_bytes = ByteRange::Exactly(256)};
+  EXPECT_EQ(Judge(figures), Verdict::kUnknown);
+  EXPECT_THAT(Headline(figures), HasSubstr("allowed only 256 B more"));
+}
+
 TEST(VerdictTest, TwoRowsWithOneVerdictAgree) {
   Figures figures = Exact({.request = 10, .in_use = 85, .limit = 100});
   figures.free_bytes = {8, 12};
