@@ -137,6 +137,8 @@ Remedies RemediesFor(const State& state) {
       break;
     case Framework::kPyTorch:
       remedies = kPyTorch;
+      // A page size means that expandable segments are on already.
+      if (state.stated.page_size) remedies.place_better = {};
       break;
     case Framework::kOnnxRuntime:
       remedies = kOnnxRuntime;

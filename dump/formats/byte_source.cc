@@ -25,6 +25,8 @@ class File final : public ByteSource {
       : fd_(fd), size_(size), progress_(std::move(progress)) {}
   ~File() override { close(fd_); }
 
+  uint64_t size() const override { return size_; }
+
   absl::StatusOr<std::string_view> Next() override {
     if (ended_) return std::string_view();
     const ssize_t got =

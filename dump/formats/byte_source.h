@@ -18,6 +18,8 @@ class ByteSource {
 
   // The next bytes, which last until the next call. Empty at the end and after.
   virtual absl::StatusOr<std::string_view> Next() = 0;
+  // How many bytes there will be in all; 0 if that is unknown.
+  virtual uint64_t size() const { return 0; }
 };
 
 absl::StatusOr<std::unique_ptr<ByteSource>> FileSource(

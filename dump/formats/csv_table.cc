@@ -47,6 +47,12 @@ std::optional<char> HeaderDelimiter(std::string_view line,
   return std::nullopt;
 }
 
+// A comment or a Markdown fence. A row may begin with an id such as "#12".
+bool IsRemark(std::string_view line, char delimiter) {
+  return line.starts_with("# ") || line.starts_with("```") ||
+         (line.starts_with('#') && !absl::StrContains(line, delimiter));
+}
+
 }  // namespace
 
 bool CsvTable::HasHeader(std::string_view head, const CsvSchema& schema) {
@@ -77,6 +83,7 @@ void CsvTable::ReadHeader() {
   while (!delimiter && input_.ReadLine(line)) {
     delimiter = HeaderDelimiter(line, schema_);
   }
+  if (!delimiter) line = {};
   line_ = input_.line_number();
   delimiter_ = delimiter.value_or(',');
   csv_set_delim(parser_.get(), delimiter_);
@@ -121,7 +128,10 @@ bool CsvTable::ReadRecord() {
   uint64_t bytes = 0;
   std::string_view line;
   while (bytes <= kLineLimit.most && input_.ReadLine(line)) {
-    if (bytes == 0 && line.starts_with('#')) return true;
+    if (bytes == 0 && (line.empty() || IsRemark(line, delimiter_))) {
+      ++line_;
+      continue;
+    }
     bytes += line.size() + 1;
     const std::string_view end = input_.line_end();
     if (!parse(line) || !parse(end.empty() ? "\n" : end)) {

@@ -63,7 +63,8 @@ std::string_view Input::TakeSome() {
 }
 
 absl::StatusOr<std::string> Input::TakeAll() {
-  if (Peek(kWholeFileLimit.most + 1).size() > kWholeFileLimit.most) {
+  if (source_->size() > kWholeFileLimit.most ||
+      Peek(kWholeFileLimit.most + 1).size() > kWholeFileLimit.most) {
     return Error(kWholeFileLimit.Exceeded().message());
   }
   if (!status_.ok()) return status_;

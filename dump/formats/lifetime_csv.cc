@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/numeric/int128.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "dump/formats/csv_table.h"
 #include "dump/formats/history_builder.h"
@@ -82,6 +83,11 @@ class LifetimeReader {
     ignored_ |= !usable || !table_.cell(kGaps).empty();
     rows_.push_back(
         {.bytes = table_.Size(kSize), .alignment = usable ? alignment : 0});
+    if (row != 0 && rows_.back().bytes == total_bytes_ &&
+        absl::StrContainsIgnoreCase(table_.cell(kId), "total")) {
+      table_.FailCell(kId, "is the sum of the rows above; delete this row");
+    }
+    total_bytes_ += rows_.back().bytes;
 
     if (upper == lower) {
       boundaries_.push_back({lower, Boundary::Kind::kInstant, row});
@@ -117,6 +123,7 @@ class LifetimeReader {
   NameTable ids_;  // Row i has index i + 1.
   std::vector<Lifetime> rows_;
   std::vector<Boundary> boundaries_;
+  uint64_t total_bytes_ = 0;
   bool ignored_ = false;
 };
 

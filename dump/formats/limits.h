@@ -25,7 +25,7 @@ struct Limit {
 inline constexpr Limit kFileSizeLimit{16ULL << 30, "file size", "16 GiB"};
 inline constexpr Limit kDecompressedLimit{16ULL << 30, "decompressed size",
                                           "16 GiB"};
-// Stops a small file that inflates for minutes. Real ones reach about 50.
+// Stops a small file that inflates for minutes.
 inline constexpr Limit kExpansionLimit{
     300, "decompressed size", "256 MiB plus 300 times the compressed size"};
 inline constexpr uint64_t kExpansionAllowance = 256ULL << 20;
@@ -40,8 +40,8 @@ inline constexpr Limit kChunkLimit{16'000'000, "chunks in one state",
                                    "16 million"};
 inline constexpr Limit kEventLimit{200'000'000, "events in one history",
                                    "200 million"};
-inline constexpr Limit kPickleObjectLimit{50'000'000, "objects in a pickle",
-                                          "50 million"};
+inline constexpr Limit kPickleObjectLimit{40'000'000, "objects in a pickle",
+                                          "40 million"};
 inline constexpr Limit kPickleOpcodeLimit{500'000'000, "opcodes in a pickle",
                                           "500 million"};
 inline constexpr Limit kTextLimit{2ULL << 30, "the text in a pickle", "2 GiB"};

@@ -35,7 +35,7 @@ class WireSurvey {
   bool whole() const { return whole_; }
   uint64_t position() const { return stream_.CurrentPosition(); }
   uint64_t fields() const { return fields_; }
-  uint64_t messages() const { return messages_; }
+  uint64_t records() const { return records_; }
 
  private:
   bool Walk(const Descriptor& type, uint64_t end) {
@@ -49,11 +49,12 @@ class WireSurvey {
           return false;
         }
         ++fields_;
+        if (field->is_repeated() && ++records_ > kMessageLimit.most)
+          return false;
       }
       if (field && field->message_type()) {
         uint32_t length = 0;
-        if (++messages_ > kMessageLimit.most ||
-            !stream_.ReadVarint32(&length) ||
+        if (!stream_.ReadVarint32(&length) ||
             !Walk(*field->message_type(), position() + length)) {
           return false;
         }
@@ -66,7 +67,7 @@ class WireSurvey {
 
   google::protobuf::io::CodedInputStream stream_;
   uint64_t fields_ = 0;
-  uint64_t messages_ = 0;
+  uint64_t records_ = 0;
   const bool whole_;
 };
 
@@ -82,12 +83,23 @@ std::string_view TakeWord(std::string_view& text) {
   return word;
 }
 
-// DebugString() begins with a word that is meant to break parsers.
-std::string_view SkipDebugMarker(std::string_view text) {
-  std::string_view rest = SkipSpace(text);
-  if (!absl::ConsumePrefix(&rest, "goo.gle/")) return text;
-  TakeWord(rest);
-  return rest;
+// Skips a Markdown fence, and the word with which DebugString() begins so as to
+// break parsers.
+std::string_view SkipPreamble(std::string_view text) {
+  for (const std::string_view marker : {"```", "goo.gle/"}) {
+    text = SkipSpace(text);
+    if (absl::ConsumePrefix(&text, marker)) TakeWord(text);
+  }
+  return SkipSpace(text);
+}
+
+// Keeps line numbers as they are.
+void BlankWrapping(std::string& text) {
+  const size_t preamble = text.size() - SkipPreamble(text).size();
+  std::replace_if(text.begin(), text.begin() + preamble, absl::ascii_isgraph,
+                  ' ');
+  text.resize(absl::StripSuffix(absl::StripTrailingAsciiWhitespace(text), "```")
+                  .size());
 }
 
 bool BeginsValueOf(const FieldDescriptor& field, std::string_view text) {
@@ -146,7 +158,7 @@ std::string Damaged(const Message& message, std::string_view encoding,
 absl::Status ParseBinary(const Input& input, const std::string& bytes,
                          Message& message) {
   const WireSurvey survey(bytes, *message.GetDescriptor());
-  if (survey.messages() > kMessageLimit.most) return kMessageLimit.Exceeded();
+  if (survey.records() > kMessageLimit.most) return kMessageLimit.Exceeded();
   if (!survey.whole()) {
     return input.Error(Damaged(
         message, "binary",
@@ -157,11 +169,8 @@ absl::Status ParseBinary(const Input& input, const std::string& bytes,
       Damaged(message, "binary", "a name is not UTF-8, or a field is invalid"));
 }
 
-absl::Status ParseText(const Input& input, std::string& text,
+absl::Status ParseText(const Input& input, const std::string& text,
                        Message& message) {
-  const size_t marker = text.size() - SkipDebugMarker(text).size();
-  std::replace_if(text.begin(), text.begin() + marker, absl::ascii_isgraph,
-                  ' ');
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
@@ -192,12 +201,12 @@ uint64_t BinaryLikeness(std::string_view head, const Descriptor& type) {
         return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c) && c != '\x1b';
       });
   const bool convincing = survey.fields() >= kFewestFields ||
-                          (survey.whole() && survey.messages() > 0);
+                          (survey.whole() && survey.fields() > 1);
   return has_control_bytes && convincing ? survey.fields() : 0;
 }
 
 bool BeginsAsText(std::string_view head, const Descriptor& type) {
-  head = SkipSpace(SkipDebugMarker(head));
+  head = SkipPreamble(head);
   while (head.starts_with('#')) {
     head = SkipSpace(head.substr(std::min(head.find('\n'), head.size())));
   }
@@ -210,6 +219,7 @@ bool BeginsAsText(std::string_view head, const Descriptor& type) {
 }
 
 bool BeginsAsJson(std::string_view head, const Descriptor& type) {
+  head = SkipPreamble(head);
   const auto consume = [&](std::string_view token) {
     head = SkipSpace(head);
     return absl::ConsumePrefix(&head, token);
@@ -219,7 +229,7 @@ bool BeginsAsJson(std::string_view head, const Descriptor& type) {
   const FieldDescriptor* field = type.FindFieldByName(key);
   if (!field) field = type.FindFieldByCamelcaseName(key);
   return field && consume("\"") && consume(":") &&
-         BeginsValueOf(*field, SkipSpace(head));
+         (consume("null") || BeginsValueOf(*field, head));
 }
 
 absl::Status ParseProto(Input& input, Encoding encoding, Message& message) {
@@ -227,6 +237,7 @@ absl::Status ParseProto(Input& input, Encoding encoding, Message& message) {
   if (!bytes.ok()) return bytes.status();
   const google::protobuf::LogSilencer errors_are_returned_instead;
   if (encoding == Encoding::kBinary) return ParseBinary(input, *bytes, message);
+  BlankWrapping(*bytes);
   if (absl::Status status = CheckBrackets(*bytes); !status.ok()) return status;
   return encoding == Encoding::kText ? ParseText(input, *bytes, message)
                                      : ParseJson(input, *bytes, message);

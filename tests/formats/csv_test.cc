@@ -38,6 +38,7 @@ TEST(TraceCsvTest, SavedFormsGiveTheCleanResult) {
   for (const char* text : {
            "op,id,bytes\na,1,4096\nf,1\n",
            "op,id,bytes\r\na,1,4096\r\nf,1,\r\n",
+           "```csv\nop,id,bytes\na,1,4096\nf,1\n```\n",
            "op,id,bytes\ra,1,4096\rf,1,",
            "\xef\xbb\xbfOp;ID;Bytes\nA;1;4096,0\nF;1;\n",
            "sep=;\nop;id;bytes\na;1;4.096\n;;\nf;1;\n",
@@ -120,7 +121,14 @@ TEST(LifetimeCsvTest, UpperIsExclusiveAndEndIsInclusive) {
             "a0:2 f0 a1:1 f1");
 }
 
+TEST(LifetimeCsvTest, AnIdMayBeginLikeAComment) {
+  EXPECT_THAT(HistoryIn("id,lower,upper,size\n#note\n#1,0,1,8\n").ids,
+              ElementsAre("#1"));
+}
+
 TEST(LifetimeCsvTest, RefusesBadRows) {
+  EXPECT_THAT(Refusal("id,lower,upper,size\na,0,1,2\nb,0,1,3\nTotal,0,2,5\n"),
+              HasSubstr("in:4: id \"Total\" is the sum"));
   EXPECT_THAT(Refusal("id,lower,upper,size\na,5,4,1\n"),
               HasSubstr("in:2: upper \"4\" lies before"));
   EXPECT_THAT(Refusal("id,lower,upper,size\na,1,4,1\na,1,4,1\n"),

@@ -98,7 +98,10 @@ TEST(ReadTest, LimitsAreRefusedByName) {
               HasSubstr("limit on the length of one string"));
 
   const std::string sparse = ScratchPath("sparse");
-  ASSERT_TRUE(WriteFile(sparse, "").ok());
+  ASSERT_TRUE(WriteFile(sparse, Sample("empty.pb")).ok());
+  fs::resize_file(sparse, kWholeFileLimit.most + 1);
+  EXPECT_THAT(ReadFile(sparse).status().message(),
+              HasSubstr("limit on the size of a protocol buffer"));
   fs::resize_file(sparse, kFileSizeLimit.most + 1);
   EXPECT_THAT(ReadFile(sparse).status().message(),
               HasSubstr("limit on file size"));

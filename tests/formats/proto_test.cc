@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "allocator/state/state.h"
@@ -71,6 +73,14 @@ TEST(MemoryDumpTest, ReadsAndWritesVersion1) {
     EXPECT_EQ(BytesOf(ScratchPath(name)), Sample(name));
     ExpectEqual(StateIn(Sample(name)), EveryField());
   }
+}
+
+TEST(MemoryDumpTest, ReadsADumpPastedFromMarkdown) {
+  for (const char* name : {"v1.dump.pbtxt", "v1.dump.json"}) {
+    ExpectEqual(StateIn("```text\r\n" + Sample(name) + "```\r\n"),
+                EveryField());
+  }
+  EXPECT_EQ(StateIn(R"({"allocatorName": null})").allocator_name, std::nullopt);
 }
 
 TEST(MemoryDumpTest, WhatIsUnknownStaysUnknown) {
@@ -190,6 +200,13 @@ TEST(TensorFlowHistoryTest, ReadsEachKindOfRecording) {
     EXPECT_THAT(history.names, Contains(HasSubstr("Conv2D")));
     EXPECT_THAT(history.names, Not(Contains("(null)")));
   }
+}
+
+TEST(TensorFlowHistoryTest, AProfilesRandomStepIdsAreCounted) {
+  const Contents contents = MustRead(Sample("keras_cnn.xplane.pb.gz"));
+  const std::vector<Event>& events = contents.histories.at(0).events;
+  EXPECT_TRUE(std::ranges::is_sorted(events, {}, &Event::step));
+  EXPECT_EQ(events.back().step, 2);
 }
 
 TEST(TensorFlowHistoryTest, StepStatsAreOrderedByTimeAcrossNodes) {

@@ -40,9 +40,12 @@ FrameNamer::Frame FrameNamer::Describe(Pickle::Value frame) {
   const auto scope = [&] {
     return function.substr(0, function.find_first_of(":("));
   };
-  if (absl::ConsumePrefix(&function, "torch::autograd::generated::") &&
-      absl::StrContains(scope(), "Backward")) {
-    return {Kind::kAutograd, names_.Intern(scope())};
+  if (absl::ConsumePrefix(&function, "torch::autograd::")) {
+    absl::ConsumePrefix(&function, "generated::");
+    if (absl::StrContains(scope(), "Backward") || scope() == "AccumulateGrad") {
+      return {Kind::kAutograd,
+              names_.Intern(absl::StripSuffix(scope(), "_apply_functional"))};
+    }
   }
   if (absl::ConsumePrefix(&function, "at::_ops::")) {
     return {Kind::kOperator, names_.Intern(absl::StrCat("aten::", scope()))};

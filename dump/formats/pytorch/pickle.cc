@@ -82,6 +82,10 @@ class Pickle::Machine {
       const uint8_t opcode = TakeUnsigned(1);
       if (opcode == kStop) break;
       Execute(opcode);
+      if (std::max(pickle_.objects_.size(), stack_.size()) >
+          kPickleObjectLimit.most) {
+        status_.Update(kPickleObjectLimit.Exceeded());
+      }
       if (++opcodes_ > kPickleOpcodeLimit.most) {
         status_.Update(kPickleOpcodeLimit.Exceeded());
       }
@@ -178,9 +182,6 @@ class Pickle::Machine {
   }
 
   void Push(Object object) {
-    if (pickle_.objects_.size() > kPickleObjectLimit.most) {
-      status_.Update(kPickleObjectLimit.Exceeded());
-    }
     stack_.push_back(pickle_.objects_.size());
     pickle_.objects_.push_back(object);
   }

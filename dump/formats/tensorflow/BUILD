@@ -27,6 +27,7 @@ cc_library(
         "//dump/formats:per_allocator",
         "//proto:xplane_cc_proto",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/numeric:int128",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:str_format",

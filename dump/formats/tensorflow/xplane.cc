@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
 #include "allocator/byte_size.h"
@@ -128,9 +129,14 @@ absl::Status AddHistory(const std::string& allocator,
   // What was in use at the start, less each older chunk that the file shows.
   absl::int128 unlisted = absl::int128(first.bytes_in_use) +
                           (first.frees ? 1 : -1) * first.chunk_bytes;
+  // TensorFlow's step ids are random, so each new one begins the next step.
+  absl::flat_hash_set<int64_t> step_ids;
   for (const MemoryEvent& event : events) {
     EventContext context = {.thread = event.thread};
-    if (event.step != 0) context.step = event.step;
+    if (event.step != 0) {
+      step_ids.insert(event.step);
+      context.step = step_ids.size();
+    }
     const uint64_t bytes =
         event.requested_bytes != 0 ? event.requested_bytes : event.chunk_bytes;
     if (event.frees) {
