@@ -37,6 +37,9 @@ absl::StatusOr<std::unique_ptr<Backing>> NewBacking(const Options& options) {
 }
 
 absl::Status ResolveLimit(const Backing& backing, Options& options) {
+  if (!options.limit && backing.capacity() == 0) {
+    return absl::InvalidArgumentError("the backing has no memory to give");
+  }
   options.limit =
       std::min(options.limit ? *options.limit : backing.capacity(), kMaxBytes);
   if (options.limit == 0) {

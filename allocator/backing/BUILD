@@ -61,6 +61,12 @@ cc_library(
 )
 
 cc_library(
+    name = "cuda_abi",
+    hdrs = ["cuda_abi.h"],
+    visibility = ["//tests/cuda:__pkg__"],
+)
+
+cc_library(
     name = "cuda_driver",
     srcs = [
         "cuda_context.cc",
@@ -73,6 +79,7 @@ cc_library(
     linkopts = ["-ldl"],
     visibility = ["//:__subpackages__"],
     deps = [
+        ":cuda_abi",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

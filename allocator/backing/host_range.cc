@@ -22,6 +22,8 @@ namespace {
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 // Without MAP_NORESERVE, fork fails once a mapping is larger than the machine.
 constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+// Less than this is quicker to release and fault in again.
+constexpr size_t kSmallestMove = 16 << 10;
 
 std::atomic<size_t> process_seams = 0;
 // Not a function's static, whose lock a forked child could inherit held.
@@ -75,8 +77,8 @@ void HostRange::Release(AddressRun pages) {
 
 bool HostRange::Move(AddressRun pages, HostRange& target, uintptr_t to) {
   const AddressRun destination = {to, to + pages.bytes()};
-  if (!kernel_can_move || !CanAfford(SeamsInside(pages) + 2) ||
-      !target.Open(destination)) {
+  if (pages.bytes() < kSmallestMove || !kernel_can_move ||
+      !CanAfford(SeamsInside(pages) + 2) || !target.Open(destination)) {
     return false;
   }
   for (uintptr_t next = pages.begin; next < pages.end;) {

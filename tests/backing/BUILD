@@ -5,6 +5,7 @@ cc_library(
     name = "process",
     srcs = ["process.cc"],
     hdrs = ["process.h"],
+    visibility = ["//benchmarks/host:__pkg__"],
 )
 
 cc_test(
@@ -15,6 +16,19 @@ cc_test(
         ":process",
         "//allocator/backing:buffer_backing",
         "//allocator/backing:host_backing",
+        "//allocator/backing:host_limits",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "host_pool_test",
+    srcs = ["host_pool_test.cc"],
+    tags = ["sanitize"],
+    deps = [
+        ":process",
+        "//allocator",
+        "//allocator/backing:buffer_backing",
         "//allocator/backing:host_limits",
         "@googletest//:gtest_main",
     ],

@@ -65,7 +65,7 @@ TEST(BufferBackingTest, RegionsReleasedInAnyOrderMerge) {
 // its number, so that a page that is lost or swapped shows.
 class Pages {
  public:
-  explicit Pages(size_t count, size_t page_size = getpagesize())
+  explicit Pages(size_t count, size_t page_size = 64 << 10)
       : page_size_(page_size),
         committed_(count),
         base_(pager_.Reserve(count * page_size, page_size).value()) {}
@@ -161,6 +161,14 @@ TEST(HostBackingTest, AMoveTakesTheMemoryAlongEvenInSeveralPieces) {
   EXPECT_TRUE(pages.Intact());
 }
 
+TEST(HostBackingTest, AMoveTooSmallToPayIsRefused) {
+  if (getpagesize() != 4096) GTEST_SKIP();
+  Pages pages(32, 4096);
+  ASSERT_TRUE(pages.Commit(0, 8));
+  EXPECT_FALSE(pages.Move(0, 16, 3));
+  EXPECT_TRUE(pages.Move(0, 16, 4));
+}
+
 TEST(HostBackingTest, CopesWithPagesThatTheirUserSplitOffOrLocked) {
   Pages pages(32);
   ASSERT_TRUE(pages.Commit(0, 4));
@@ -231,8 +239,8 @@ int Scatter(Pages& pages, int times, std::mt19937& random) {
 }
 
 TEST(HostBackingTest, MappingsOfAllPoolsStayFewAndMovesComeBack) {
-  const int64_t before = MappingCount();
-  const int64_t ceiling = before + internal::MaxMapCount() / 16 + 64;
+  const int64_t others = MappingCount() + (kSanitized ? 512 : 64);
+  const int64_t ceiling = others + internal::MaxMapCount() / 16;
   std::mt19937 random(2);
   std::vector<std::unique_ptr<Pages>> pools;
   for (int i = 0; i < 4; ++i) {
@@ -251,7 +259,7 @@ TEST(HostBackingTest, MappingsOfAllPoolsStayFewAndMovesComeBack) {
   for (const auto& pool : pools) EXPECT_TRUE(pool->Intact());
 
   pools.clear();
-  EXPECT_LT(MappingCount(), before + 64);
+  EXPECT_LT(MappingCount(), others);
   Pages fresh(256);
   ASSERT_TRUE(fresh.Commit(0, 64));
   EXPECT_EQ(Scatter(fresh, 5000, random), 5000);

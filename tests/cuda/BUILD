@@ -5,7 +5,7 @@ load("@rules_cc//cc:cc_test.bzl", "cc_test")
 cc_library(
     name = "work_functions",
     hdrs = ["work_functions.h"],
-    deps = ["//allocator/backing:cuda_driver"],
+    deps = ["//allocator/backing:cuda_abi"],
 )
 
 cc_binary(
@@ -44,5 +44,62 @@ cc_test(
         ":stand_in",
         "//allocator/backing:cuda_driver",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "cuda_backing_test",
+    srcs = ["cuda_backing_test.cc"],
+    tags = ["sanitize"],
+    deps = [
+        ":gpu",
+        ":stand_in",
+        "//allocator",
+        "//allocator/backing:cuda_backing",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "gpu_check_main",
+    testonly = True,
+    srcs = [
+        "gpu_check.cc",
+        "race_check.cc",
+        "timings.cc",
+        "timings.h",
+    ],
+    deps = [
+        ":gpu",
+        "//allocator",
+        "//tests/allocator:contract",
+        "@googletest//:gtest",
+    ],
+    alwayslink = True,
+)
+
+# One file to copy to a machine with a GPU.
+cc_binary(
+    name = "gpu_check",
+    testonly = True,
+    linkopts = [
+        "-static-libgcc",
+        "-l:libstdc++.a",
+        "-lm",
+    ],
+    deps = [":gpu_check_main"],
+)
+
+cc_test(
+    name = "gpu_check_test",
+    srcs = ["gpu_check_test.cc"],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
+    deps = [
+        ":gpu_check_main",
+        ":stand_in",
+        "@googletest//:gtest",
     ],
 )
