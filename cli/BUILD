@@ -13,6 +13,7 @@ cc_library(
         ":command",
         ":explaining_commands",
         ":text",
+        ":view_command",
         "//allocator:byte_size",
         "//allocator:version",
         "@abseil-cpp//absl/strings",
@@ -79,6 +80,26 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "view_command",
+    srcs = ["view_command.cc"],
+    deps = [
+        ":command",
+        ":text",
+        "//allocator",
+        "//allocator:byte_size",
+        "//dump:contents",
+        "//dump:explain_history",
+        "//dump:explain_state",
+        "//dump/formats:output_file",
+        "//dump/view:geometry",
+        "//dump/view:page",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

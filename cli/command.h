@@ -66,6 +66,7 @@ class Command {
 std::unique_ptr<Command> NewAnalyzeCommand();
 std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewFitCommand();
+std::unique_ptr<Command> NewViewCommand();
 std::unique_ptr<Command> NewBenchCommand();
 
 }  // namespace bfc::cli

@@ -33,6 +33,7 @@ Commands AllCommands() {
   commands.emplace_back("analyze", NewAnalyzeCommand());
   commands.emplace_back("replay", NewReplayCommand());
   commands.emplace_back("fit", NewFitCommand());
+  commands.emplace_back("view", NewViewCommand());
   commands.emplace_back("bench", NewBenchCommand());
   return commands;
 }

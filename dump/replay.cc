@@ -14,6 +14,7 @@
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
+#include "allocator/backing/simulated_backing.h"
 #include "allocator/error.h"
 #include "allocator/op_scope.h"
 #include "allocator/options.h"
@@ -33,12 +34,18 @@ class Player {
   explicit Player(const History& history)
       : history_(history), pointers_(history.buffers.size()) {}
 
-  absl::Status Start(const Options& options, Hooks hooks) {
+  absl::Status Start(const Options& options, Hooks hooks,
+                     const ReplayHooks& replay_hooks = {}) {
     // A real device has no use for the file's stream numbers.
     if (options.backing == BackingKind::kSimulated && UsesStreams(history_)) {
       auto device = std::make_unique<SimulatedDevice>();
       device_ = device.get();
       hooks.backing = std::move(device);
+    }
+    if (options.backing == BackingKind::kSimulated &&
+        replay_hooks.wrap_backing) {
+      if (!hooks.backing) hooks.backing = std::make_unique<SimulatedBacking>();
+      hooks.backing = replay_hooks.wrap_backing(std::move(hooks.backing));
     }
     auto allocator = internal::NewAllocator(options, std::move(hooks));
     if (!allocator.ok()) return allocator.status();
@@ -141,7 +148,8 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
   Player player(history);
   const absl::Status started = player.Start(
       options,
-      {.on_failure = [&result](const State& state) { result.state = state; }});
+      {.on_failure = [&result](const State& state) { result.state = state; }},
+      hooks);
   if (!started.ok()) return started;
 
   const std::vector<OpName> names(history.names.begin(), history.names.end());

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "allocator/backing/backing.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "allocator/stats.h"
@@ -31,6 +33,10 @@ struct ReplayHooks {
   std::function<void(const ReplayedEvent&)> on_event;
   // Called now and then with the share of the events that is done.
   std::function<void(double)> on_progress;
+  // Given the simulated backing, if that is the one in use, and returns the
+  // backing to use in its place.
+  std::function<std::unique_ptr<Backing>(std::unique_ptr<Backing>)>
+      wrap_backing;
 };
 
 struct ReplayResult {

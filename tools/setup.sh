@@ -14,6 +14,17 @@ conda_env bazel bazel=7.7.1 buildifier=8.5.1
 conda_env libs libprotobuf=3.21.12 cli11=2.7.2 nlohmann_json=3.12.0 zlib=1.3.2 \
   indicators=2.3 dlpack=1.3
 
+# The bundler and the libraries of the page that `bfc view` writes.
+conda_env web nodejs=26.10.0 esbuild=0.28.0
+if ! cmp -s "$here/../package-lock.json" "$BFC_DEPS/npm.installed"; then
+  echo "bfc: installing the page's libraries in $BFC_DEPS/npm" >&2
+  mkdir -p "$BFC_DEPS/npm"
+  cp "$here"/../package{,-lock}.json "$BFC_DEPS/npm"
+  PATH=$BFC_DEPS/web/bin:$PATH npm ci --prefix "$BFC_DEPS/npm" --omit=dev --ignore-scripts \
+    --no-audit --no-fund --loglevel=error >&2
+  cp "$here/../package-lock.json" "$BFC_DEPS/npm.installed"
+fi
+
 cmp -s "$here/sources.txt" "$BFC_DEPS/src.installed" && exit
 require apt-get "The pinned sources come from Debian; elsewhere see docs/install.md."
 require patch "Install it (Debian: apt-get install patch)."

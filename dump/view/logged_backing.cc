@@ -1,0 +1,93 @@
+#include "dump/view/logged_backing.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace bfc::view {
+namespace {
+
+class LoggedBacking final : public Backing, Pager, StreamEvents {
+ public:
+  LoggedBacking(std::unique_ptr<Backing> backing, PoolLog& log)
+      : backing_(std::move(backing)),
+        pager_(backing_->pager()),
+        events_(backing_->stream_events()),
+        log_(log) {}
+
+  uint64_t capacity() const override { return backing_->capacity(); }
+  bool host_accessible() const override { return backing_->host_accessible(); }
+  std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
+    const std::optional<uintptr_t> address = backing_->AcquireRegion(bytes);
+    if (address) {
+      log_.AddRegion(*address);
+      log_.Hold(*address, bytes);
+    }
+    return address;
+  }
+  void ReleaseRegion(uintptr_t address, size_t bytes) override {
+    backing_->ReleaseRegion(address, bytes);
+    log_.Release(address, bytes);
+  }
+  Pager* pager() override { return pager_ != nullptr ? this : nullptr; }
+  StreamEvents* stream_events() override {
+    return events_ != nullptr ? this : nullptr;
+  }
+
+ private:
+  size_t granularity() const override { return pager_->granularity(); }
+  std::optional<uintptr_t> Reserve(size_t bytes, size_t page_size) override {
+    const std::optional<uintptr_t> address = pager_->Reserve(bytes, page_size);
+    if (address) log_.AddRegion(*address);
+    return address;
+  }
+  void Unreserve(uintptr_t address, size_t bytes) override {
+    pager_->Unreserve(address, bytes);
+  }
+  bool Commit(uintptr_t address, size_t bytes) override {
+    if (!pager_->Commit(address, bytes)) return false;
+    log_.Hold(address, bytes);
+    return true;
+  }
+  void Release(uintptr_t address, size_t bytes) override {
+    pager_->Release(address, bytes);
+    log_.Release(address, bytes);
+  }
+  bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
+    if (!pager_->Move(from, to, bytes)) return false;
+    log_.Release(from, bytes);
+    log_.Hold(to, bytes);
+    return true;
+  }
+
+  std::optional<Event> Record(Stream stream) override {
+    const std::optional<Event> event = events_->Record(stream);
+    if (event) log_.BeginWait(*event, stream);
+    return event;
+  }
+  bool IsDone(Event event) override { return events_->IsDone(event); }
+  bool Wait(Event event) override { return events_->Wait(event); }
+  bool Synchronize(Stream stream) override {
+    return events_->Synchronize(stream);
+  }
+  void Recycle(Event event) override {
+    events_->Recycle(event);
+    log_.EndWait(event);
+  }
+
+  std::unique_ptr<Backing> backing_;
+  Pager* pager_;
+  StreamEvents* events_;
+  PoolLog& log_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backing> NewLoggedBacking(std::unique_ptr<Backing> backing,
+                                          PoolLog& log) {
+  return std::make_unique<LoggedBacking>(std::move(backing), log);
+}
+
+}  // namespace bfc::view

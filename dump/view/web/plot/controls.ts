@@ -1,0 +1,28 @@
+import { button, div, el } from "../ui/dom.ts";
+import { followKeyboard } from "./keyboard.ts";
+import { Plot, type Chart } from "./plot.ts";
+import { followPointer } from "./pointer.ts";
+import type { Viewport } from "./viewport.ts";
+
+export function interactivePlot(chart: Chart, className: string): HTMLElement {
+  const plot = new Plot(chart);
+  followPointer(plot);
+  followKeyboard(plot);
+  plot.element.classList.add(className);
+  return plot.element;
+}
+
+export function zoomButtons(axis: string, viewport: Viewport): HTMLElement {
+  const level = button("", () => viewport.reset(), `Reset ${axis} zoom`);
+  viewport.watch(() => {
+    const times = viewport.magnification;
+    level.textContent = `${times < 10 ? +times.toFixed(1) : Math.round(times)}×`;
+  });
+  return div(
+    "zoom",
+    el("span", {}, axis),
+    button("−", () => viewport.zoom(0.5, 0.5), `Zoom ${axis} out`),
+    level,
+    button("+", () => viewport.zoom(2, 0.5), `Zoom ${axis} in`),
+  );
+}

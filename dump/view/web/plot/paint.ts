@@ -1,0 +1,86 @@
+// Strokes, labels and axes that the charts share.
+import { scaleLinear } from "d3-scale";
+import { count, unitOf } from "../format.ts";
+import { colour } from "../ui/theme.ts";
+import type { Area, Point } from "./plot.ts";
+import type { Scale } from "./viewport.ts";
+
+export type Context = CanvasRenderingContext2D;
+
+/** A one-pixel line, kept sharp. */
+export function line(
+  context: Context,
+  from: Point,
+  to: Point,
+  colourName: string,
+  dash: number[] = [],
+): void {
+  context.strokeStyle = colour(colourName);
+  context.setLineDash(dash);
+  context.beginPath();
+  context.moveTo(Math.floor(from[0]) + 0.5, Math.floor(from[1]) + 0.5);
+  context.lineTo(Math.floor(to[0]) + 0.5, Math.floor(to[1]) + 0.5);
+  context.stroke();
+  context.setLineDash([]);
+}
+
+export function label(
+  context: Context,
+  text: string,
+  [x, y]: Point,
+  style: string,
+  align: CanvasTextAlign = "left",
+): void {
+  context.fillStyle = style;
+  context.textAlign = align;
+  context.fillText(text, x, y);
+}
+
+/** The first of `texts` that is at most `width` wide, else nothing. */
+export function firstThatFits(
+  context: Context,
+  texts: string[],
+  width: number,
+): string {
+  return texts.find((text) => context.measureText(text).width <= width) ?? "";
+}
+
+export function canvasOf(pixels: ImageData): OffscreenCanvas {
+  const canvas = new OffscreenCanvas(pixels.width, pixels.height);
+  canvas.getContext("2d")?.putImageData(pixels, 0, 0);
+  return canvas;
+}
+
+export function clipTo(context: Context, area: Area): void {
+  const { left, top, right, bottom } = area;
+  context.beginPath();
+  context.rect(left, top, right - left, bottom - top);
+  context.clip();
+}
+
+/** Ticks at round numbers of a binary unit, down the left side. */
+export function byteAxis(context: Context, area: Area, y: Scale): void {
+  const [low, high] = y.domain();
+  const unit = unitOf(high);
+  const inUnits = scaleLinear([low / unit.bytes, high / unit.bytes], [0, 1]);
+  const ticks = (area.bottom - area.top) / 45;
+  const format = inUnits.tickFormat(ticks);
+  for (const tick of inUnits.ticks(ticks)) {
+    const at = y(tick * unit.bytes);
+    const text = `${format(tick)} ${unit.name}`;
+    line(context, [area.left - 4, at], [area.left - 1, at], "muted");
+    label(context, text, [area.left - 7, at], colour("muted"), "right");
+  }
+}
+
+export function eventAxis(context: Context, area: Area, x: Scale): void {
+  const { left, right, bottom } = area;
+  line(context, [left, bottom], [right, bottom], "muted");
+  label(context, "event", [left - 14, bottom + 14], colour("muted"), "right");
+  for (const tick of x.ticks((right - left) / 110).filter(Number.isInteger)) {
+    const at = x(tick);
+    const align = at > right - 25 ? "right" : "center";
+    line(context, [at, bottom], [at, bottom + 4], "muted");
+    label(context, count(tick), [at, bottom + 14], colour("muted"), align);
+  }
+}
