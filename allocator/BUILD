@@ -1,4 +1,5 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("//allocator/engine:copts.bzl", "FAST_PATH_COPTS")
 
 PUBLIC_HEADERS = [
     "allocation.h",
@@ -16,6 +17,7 @@ cc_library(
         "new_allocator.cc",
     ],
     hdrs = PUBLIC_HEADERS,
+    copts = FAST_PATH_COPTS,
     implementation_deps = [
         ":byte_size",
         ":vocabulary",

@@ -11,6 +11,7 @@
 #include "allocator/allocation.h"
 #include "allocator/backing/backing.h"
 #include "allocator/engine/engine.h"
+#include "allocator/engine/fast_path.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "allocator/stats.h"
@@ -23,7 +24,7 @@ Allocator::Allocator(std::unique_ptr<internal::Engine> engine)
 Allocator::~Allocator() = default;
 
 absl::StatusOr<void*> Allocator::Allocate(size_t bytes, size_t alignment) {
-  if (void* pointer = engine_->TryAllocate(bytes, alignment)) [[likely]] {
+  if (void* pointer = TryAllocate(*engine_, bytes, alignment)) [[likely]] {
     return pointer;
   }
   return engine_->Allocate({.bytes = bytes, .alignment = alignment});
@@ -37,7 +38,7 @@ absl::StatusOr<void*> Allocator::Allocate(const Request& request) {
 }
 
 absl::Status Allocator::Deallocate(void* pointer) {
-  if (engine_->TryDeallocate(pointer)) [[likely]]
+  if (TryDeallocate(*engine_, pointer)) [[likely]]
     return absl::OkStatus();
   return engine_->Deallocate(pointer, std::nullopt);
 }

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("//allocator/engine:copts.bzl", "FAST_PATH_COPTS")
 
 cc_library(
     name = "header",
@@ -25,6 +26,7 @@ cc_library(
         "torch_cuda.cc",
     ],
     hdrs = ["handle.h"],
+    copts = FAST_PATH_COPTS,
     implementation_deps = [
         "//adapters:create",
         "//allocator:version",

@@ -10,6 +10,7 @@
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
 #include "allocator/engine/engine.h"
+#include "allocator/engine/fast_path.h"
 #include "bfc/bfc.h"
 
 namespace {
@@ -45,7 +46,7 @@ ABSL_ATTRIBUTE_NOINLINE int DeallocateOrReport(bfc_allocator* handle,
 
 void* bfc_allocate(bfc_allocator* allocator, size_t bytes, size_t alignment) {
   if (allocator != nullptr) [[likely]] {
-    void* pointer = allocator->engine.TryAllocate(bytes, alignment);
+    void* pointer = TryAllocate(allocator->engine, bytes, alignment);
     if (pointer != nullptr) [[likely]]
       return pointer;
   }
@@ -53,7 +54,7 @@ void* bfc_allocate(bfc_allocator* allocator, size_t bytes, size_t alignment) {
 }
 
 int bfc_deallocate(bfc_allocator* allocator, void* pointer) {
-  if (allocator != nullptr && allocator->engine.TryDeallocate(pointer))
+  if (allocator != nullptr && TryDeallocate(allocator->engine, pointer))
       [[likely]] {
     return BFC_OK;
   }

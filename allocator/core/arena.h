@@ -41,22 +41,10 @@ class Arena {
     if (bytes - 1 >= usage_.largest_alloc_size) [[unlikely]]
       return 0;
     const uint64_t size = RoundUp(bytes, kGranule);
-    const ChunkId id = free_.BestFit(chunks_, size);
-    ChunkRecord& chunk = chunks_[id];
-    if (chunk.size - chunk.unbacked < size || !chunks_.HasUnused())
-        [[unlikely]] {
-      return 0;
-    }
-    if (ShouldSplit(id, size)) {
-      Detach(id);
-      Attach(SplitFree(id, size));
-    } else {
-      if (chunk.size > usage_.largest_alloc_size) [[unlikely]]
-        return 0;
-      Detach(id);
-    }
-    MakeLive(id, bytes, label);
-    return chunk.address;
+    const ChunkId filed = free_.BestFiled(chunks_, size);
+    return free_.NewestFitsBetter(chunks_, filed, size)
+               ? TryCarve</*kNewest=*/true>(free_.newest(), bytes, label)
+               : TryCarve</*kNewest=*/false>(filed, bytes, label);
   }
 
   // False, changing nothing, unless `address` is live and on no stream.
@@ -155,6 +143,36 @@ class Arena {
   uint64_t metadata_bytes() const;
 
  private:
+  template <bool kNewest>
+  ABSL_ATTRIBUTE_ALWAYS_INLINE uint64_t TryCarve(ChunkId id, uint64_t bytes,
+                                                 const ChunkLabel& label) {
+    const ChunkRecord& chunk = chunks_[id];
+    const uint64_t size = RoundUp(bytes, kGranule);
+    if (chunk.size - size < chunk.unbacked) [[unlikely]]
+      return 0;
+    if (ShouldSplit(id, size)) {
+      if (!chunks_.HasUnused()) [[unlikely]]
+        return 0;
+      if constexpr (kNewest) {
+        free_.ReplaceNewest(SplitFree(id, size));
+      } else {
+        free_.Unfile(chunks_, id);
+        Attach(SplitFree(id, size));
+      }
+    } else {
+      if (chunk.size > usage_.largest_alloc_size) [[unlikely]]
+        return 0;
+      if constexpr (kNewest) {
+        free_.ReplaceNewest(kNoChunk);
+      } else {
+        free_.Unfile(chunks_, id);
+      }
+    }
+    const uint64_t address = chunk.address;
+    MakeLive(id, bytes, label);
+    return address;
+  }
+
   ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId SplitFree(ChunkId id, uint64_t size) {
     const ChunkId rest_id = chunks_.Take();
     ChunkRecord& chunk = chunks_[id];

@@ -36,6 +36,7 @@ struct alignas(64) ChunkRecord {
   };
   union {
     uint64_t step_id = 0;
+    uint64_t size_class;
     uint64_t freed_at_count;  // Only while pending.
   };
   // Neighbours in the region. `next` also chains the unused records.
@@ -70,11 +71,14 @@ inline bool FitsBetter(const ChunkRecord& a, const ChunkRecord& b) {
   return a.address < b.address;
 }
 
-// The record of kNoChunk is a live chunk of no size whose links may be written
-// freely, so the ends of a region need no special case. Not thread-safe.
+// The record of kNoChunk is a live chunk, larger than any other and without
+// pages, whose links may be written freely. So the ends of a region and a
+// failed search need no special case. Not thread-safe.
 class ChunkTable {
  public:
-  ChunkTable() : records_(1) {}
+  ChunkTable() : records_(1) {
+    records_[0].size = records_[0].unbacked = 4 * kMaxBytes;
+  }
 
   ChunkRecord& operator[](ChunkId id) {
     return *reinterpret_cast<ChunkRecord*>(

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "absl/base/attributes.h"
 #include "allocator/core/chunk_table.h"
@@ -14,20 +15,42 @@ namespace bfc::internal {
 
 // The free chunks of one arena, ordered for exact best fit.
 //
-// There are 64 size classes per doubling, a two-level bitmap of those in use,
-// and a tree per class. The newest chunk stays out of all that, since it is
-// often the next to be split or merged. Operations take O(log n), and O(1)
-// where a class holds one chunk. Not thread-safe.
+// There are 64 size classes per doubling, and a two-level bitmap of those in
+// use. A class keeps its first chunk to hand, and any others in a tree. The
+// newest chunk stays out of all that, since it is often the next to be split or
+// merged. Operations take O(log n), and O(1) where a class holds one chunk.
+// Not thread-safe.
 class FreeIndex {
  public:
+  FreeIndex() {
+    // The last class is always in use and holds kNoChunk, which ends searches.
+    words_in_use_ = Bit(kWords - 1);
+    classes_in_use_[kWords - 1] = Bit(63);
+  }
+
   // The first chunk of at least `size` in the order of FitsBetter().
   ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestFit(const ChunkTable& chunks,
                                                uint64_t size) const {
     const ChunkId filed = BestFiled(chunks, size);
+    return NewestFitsBetter(chunks, filed, size) ? newest_ : filed;
+  }
+
+  // The two halves of BestFit().
+  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestFiled(const ChunkTable& chunks,
+                                                 uint64_t size) const {
+    const ChunkId first = classes_[FirstInUse(ClassOf(size))].first;
+    if (chunks[first].size >= size) [[likely]]
+      return first;
+    return BestAfterFirst(chunks, size);
+  }
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool NewestFitsBetter(const ChunkTable& chunks,
+                                                     ChunkId filed,
+                                                     uint64_t size) const {
     const ChunkRecord& newest = chunks[newest_];
-    if (newest.size < size) return filed;
-    return filed == kNoChunk || FitsBetter(newest, chunks[filed]) ? newest_
-                                                                  : filed;
+    const ChunkRecord& other = chunks[filed];
+    if (newest.size == other.size) return FitsBetter(newest, other);
+    // If it is too small, the difference wraps.
+    return newest.size - size < other.size - size;
   }
 
   ABSL_ATTRIBUTE_ALWAYS_INLINE void Insert(ChunkTable& chunks, ChunkId id) {
@@ -36,7 +59,7 @@ class FreeIndex {
     if (older != kNoChunk) File(chunks, older);
   }
 
-  // Requires that the chunk's size and address are as they were inserted.
+  // Requires that the chunk's address is as it was inserted.
   ABSL_ATTRIBUTE_ALWAYS_INLINE void Remove(ChunkTable& chunks, ChunkId id) {
     if (id == newest_) {
       newest_ = kNoChunk;
@@ -50,17 +73,20 @@ class FreeIndex {
   void VisitLargestFirst(const ChunkTable& chunks, Visit visit) const {
     ChunkId newest = newest_;
     auto merged = [&](ChunkId id) {
-      if (newest != kNoChunk && FitsBetter(chunks[id], chunks[newest])) {
-        if (!visit(newest)) return false;
-        newest = kNoChunk;
+      if (id == kNoChunk) return true;
+      if (newest != kNoChunk && FitsBetter(chunks[id], chunks[newest]) &&
+          !visit(std::exchange(newest, kNoChunk))) {
+        return false;
       }
       return visit(id);
     };
     for (size_t word = kWords; word-- > 0;) {
       for (uint64_t bits = classes_in_use_[word]; bits != 0;) {
         const size_t bit = std::bit_width(bits) - 1;
-        bits ^= uint64_t{1} << bit;
-        if (!treap::VisitBackwards(chunks, roots_[word * 64 + bit], merged)) {
+        bits ^= Bit(bit);
+        const SizeClass& members = classes_[word * 64 + bit];
+        if (!treap::VisitBackwards(chunks, members.others, merged) ||
+            !merged(members.first)) {
           return;
         }
       }
@@ -68,63 +94,87 @@ class FreeIndex {
     if (newest != kNoChunk) visit(newest);
   }
 
- private:
-  static constexpr size_t kWords = 56;  // A word per doubling, from 2^8 up.
-
-  // A double's exponent and the top six bits of its fraction.
-  static size_t ClassOf(uint64_t size) {
-    const auto value = static_cast<double>(static_cast<int64_t>(size));
-    return (std::bit_cast<uint64_t>(value) >> 46) - (1023 + 8) * 64;
+  ChunkId newest() const { return newest_; }
+  // Drops the newest chunk, and puts another or kNoChunk in its place.
+  void ReplaceNewest(ChunkId id) { newest_ = id; }
+  // Remove() for a chunk that is not the newest.
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void Unfile(ChunkTable& chunks, ChunkId id) {
+    const size_t size_class = chunks[id].size_class;
+    SizeClass& members = classes_[size_class];
+    if (members.others == kNoChunk) {
+      members.first = kNoChunk;
+      uint64_t& bits = classes_in_use_[size_class / 64];
+      bits ^= Bit(size_class);
+      words_in_use_ ^= uint64_t{bits == 0} << size_class / 64;
+    } else if (id == members.first) {
+      members.first = treap::TakeFirst(chunks, members.others);
+    } else {
+      treap::Remove(chunks, members.others, id);
+    }
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestFiled(const ChunkTable& chunks,
-                                                 uint64_t size) const {
+ private:
+  static constexpr size_t kWords = 55;  // A word per doubling, from 2^8 up.
+
+  struct SizeClass {
+    ChunkId first = kNoChunk;
+    ChunkId others = kNoChunk;  // The root of their tree.
+  };
+
+  static constexpr uint64_t Bit(size_t index) {
+    return uint64_t{1} << index % 64;
+  }
+  // The position of the top bit, then the six bits below it.
+  static size_t ClassOf(uint64_t size) {
+    const size_t top = __builtin_clzll(size) ^ 63;
+    return top * 64 + (size >> (top - 6)) - 9 * 64;
+  }
+
+  ABSL_ATTRIBUTE_ALWAYS_INLINE size_t FirstInUse(size_t least) const {
+    const size_t word = least / 64;
+    const uint64_t bits = classes_in_use_[word] >> least % 64;
+    if (bits != 0) return least + Lowest(bits);
+    const size_t next = word + 1 + Lowest(words_in_use_ >> word >> 1);
+    return next * 64 + Lowest(classes_in_use_[next]);
+  }
+  static size_t Lowest(uint64_t bits) {
+    return static_cast<unsigned>(__builtin_ctzll(bits));
+  }
+
+  // For when the first chunk of the request's own class is too small.
+  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestAfterFirst(const ChunkTable& chunks,
+                                                      uint64_t size) const {
     const size_t size_class = ClassOf(size);
-    if (const ChunkId root = roots_[size_class]; root != kNoChunk) {
-      const ChunkId fit = treap::LowerBound(chunks, root, size);
-      if (fit != kNoChunk) return fit;
-    }
-    size_t word = size_class / 64;
-    uint64_t bits = classes_in_use_[word] & (~uint64_t{1} << size_class % 64);
-    if (bits == 0) {
-      const uint64_t words = words_in_use_ & (~uint64_t{1} << word);
-      if (words == 0) return kNoChunk;
-      word = std::countr_zero(words);
-      bits = classes_in_use_[word];
-    }
-    return treap::First(chunks, roots_[word * 64 + std::countr_zero(bits)]);
+    const ChunkId fit =
+        treap::LowerBound(chunks, classes_[size_class].others, size);
+    if (fit != kNoChunk) return fit;
+    return classes_[FirstInUse(size_class + 1)].first;
   }
 
   ABSL_ATTRIBUTE_ALWAYS_INLINE void File(ChunkTable& chunks, ChunkId id) {
-    ChunkRecord& chunk = chunks[id];
-    const size_t size_class = ClassOf(chunk.size);
-    ChunkId& root = roots_[size_class];
-    if (root != kNoChunk) return treap::Insert(chunks, root, id);
-    root = id;
-    chunk.left = chunk.right = chunk.parent = kNoChunk;
-    classes_in_use_[size_class / 64] |= uint64_t{1} << size_class % 64;
-    words_in_use_ |= uint64_t{1} << size_class / 64;
-  }
-
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Unfile(ChunkTable& chunks, ChunkId id) {
-    const ChunkRecord& chunk = chunks[id];
-    const size_t size_class = ClassOf(chunk.size);
-    ChunkId& root = roots_[size_class];
-    if ((static_cast<uint32_t>(chunk.left) |
-         static_cast<uint32_t>(chunk.right) |
-         static_cast<uint32_t>(chunk.parent)) != 0) {
-      return treap::Remove(chunks, root, id);
+    const size_t size_class = ClassOf(chunks[id].size);
+    chunks[id].size_class = size_class;
+    SizeClass& members = classes_[size_class];
+    if (members.first == kNoChunk) {
+      members.first = id;
+      classes_in_use_[size_class / 64] |= Bit(size_class);
+      words_in_use_ |= Bit(size_class / 64);
+      return;
     }
-    root = kNoChunk;
-    uint64_t& bits = classes_in_use_[size_class / 64];
-    bits ^= uint64_t{1} << size_class % 64;
-    words_in_use_ ^= uint64_t{bits == 0} << size_class / 64;
+    if (FitsBetter(chunks[id], chunks[members.first])) {
+      std::swap(id, members.first);
+    }
+    if (members.others != kNoChunk) {
+      return treap::Insert(chunks, members.others, id);
+    }
+    members.others = id;
+    chunks[id].left = chunks[id].right = chunks[id].parent = kNoChunk;
   }
 
   ChunkId newest_ = kNoChunk;
   uint64_t words_in_use_ = 0;
   std::array<uint64_t, kWords> classes_in_use_ = {};
-  std::array<ChunkId, kWords * 64> roots_ = {};
+  std::array<SizeClass, kWords * 64> classes_ = {};
 };
 
 }  // namespace bfc::internal

@@ -13,7 +13,7 @@ namespace bfc::internal {
 void LiveTable::Reserve(ChunkTable& chunks) {
   // Sparse while that is cheap: a collision costs a mispredicted branch.
   const size_t wanted = std::max(
-      2 * chunks.capacity(), std::min<size_t>(16 * chunks.capacity(), 1 << 15));
+      2 * chunks.capacity(), std::min<size_t>(8 * chunks.capacity(), 1 << 15));
   if (buckets_.size() >= wanted) return;
 
   const std::vector<ChunkId> old =

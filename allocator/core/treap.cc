@@ -7,20 +7,22 @@
 namespace bfc::internal::treap {
 namespace {
 
-uint32_t Priority(ChunkId id) {
-  uint32_t bits = static_cast<uint32_t>(id) * 0x9E3779B1;
-  bits ^= bits >> 15;
-  return bits * 0x85EBCA6B;
+// Of the address, so that a repeated step builds the same trees again and the
+// processor can predict their branches.
+uint64_t Priority(const ChunkRecord& chunk) {
+  uint64_t bits = chunk.address * 0x9E3779B97F4A7C15;
+  bits ^= bits >> 32;
+  return bits * 0x9E3779B97F4A7C15;
 }
 
 }  // namespace
 
 void Insert(ChunkTable& chunks, ChunkId& root, ChunkId id) {
   ChunkRecord& chunk = chunks[id];
-  const uint32_t priority = Priority(id);
+  const uint64_t priority = Priority(chunks[id]);
   ChunkId parent = kNoChunk;
   ChunkId* link = &root;
-  while (*link != kNoChunk && Priority(*link) > priority) {
+  while (*link != kNoChunk && Priority(chunks[*link]) > priority) {
     parent = *link;
     ChunkRecord& above = chunks[parent];
     link = FitsBetter(chunk, above) ? &above.left : &above.right;
@@ -65,7 +67,7 @@ void Remove(ChunkTable& chunks, ChunkId& root, ChunkId id) {
   ChunkId low = chunk.left;
   ChunkId high = chunk.right;
   while (low != kNoChunk && high != kNoChunk) {
-    const bool low_on_top = Priority(low) > Priority(high);
+    const bool low_on_top = Priority(chunks[low]) > Priority(chunks[high]);
     const ChunkId top = low_on_top ? low : high;
     ChunkRecord& node = chunks[top];
     *link = top;

@@ -1,5 +1,5 @@
 // A search tree of free chunks in the order of FitsBetter(), linked through
-// their records. A node's priority is a hash of its id, so the expected depth
+// their records. A node's priority is a hash, so the expected depth
 // is O(log n) and no balance is stored.
 #ifndef BFC_ALLOCATOR_CORE_TREAP_H_
 #define BFC_ALLOCATOR_CORE_TREAP_H_
@@ -17,18 +17,24 @@ void Remove(ChunkTable& chunks, ChunkId& root, ChunkId id);
 inline ChunkId LowerBound(const ChunkTable& chunks, ChunkId node,
                           uint64_t size) {
   ChunkId best = kNoChunk;
-  do {
+  while (node != kNoChunk) {
     const ChunkRecord& chunk = chunks[node];
     const bool fits = chunk.size >= size;
     best = fits ? node : best;
     node = fits ? chunk.left : chunk.right;
-  } while (node != kNoChunk);
+  }
   return best;
 }
 
-inline ChunkId First(const ChunkTable& chunks, ChunkId node) {
-  while (chunks[node].left != kNoChunk) node = chunks[node].left;
-  return node;
+// Removes and returns the first chunk of a tree that has one.
+inline ChunkId TakeFirst(ChunkTable& chunks, ChunkId& root) {
+  ChunkId* link = &root;
+  while (chunks[*link].left != kNoChunk) link = &chunks[*link].left;
+  const ChunkId id = *link;
+  const ChunkRecord& chunk = chunks[id];
+  *link = chunk.right;
+  chunks[chunk.right].parent = chunk.parent;
+  return id;
 }
 
 // Calls `visit` from the last chunk to the first, while it returns true.

@@ -42,6 +42,7 @@ cc_library(
     ],
     hdrs = [
         "engine.h",
+        "fast_path.h",
         "grower.h",
         "misuse.h",
         "pending_frees.h",

@@ -1,6 +1,7 @@
 #include "allocator/engine/engine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "allocator/core/chunk_table.h"
 #include "allocator/core/extent.h"
 #include "allocator/engine/biased_lock.h"
+#include "allocator/engine/fast_path.h"
 #include "allocator/engine/fork_guard.h"
 #include "allocator/engine/misuse.h"
 #include "allocator/engine/shard.h"
@@ -31,8 +33,15 @@
 
 namespace bfc::internal {
 
+namespace {
+
+constinit std::atomic<uint64_t> engines_created = 0;
+
+}  // namespace
+
 Engine::Engine(const Options& options, Hooks hooks)
-    : commons_{options, Supply(std::move(hooks.backing), *options.limit,
+    : id_(++engines_created),
+      commons_{options, Supply(std::move(hooks.backing), *options.limit,
                                options.page_size.value_or(kGranule))},
       shards_(commons_),
       on_pressure_(std::move(hooks.on_pressure)),
@@ -45,6 +54,10 @@ Engine::~Engine() { LeaveForkGuard(this); }
 
 absl::Status Engine::Deallocate(void* pointer, std::optional<Stream> stream) {
   if (pointer == nullptr) return absl::OkStatus();
+  if (Focus(ThreadState::Current()) && !stream &&
+      TryDeallocate(*this, pointer)) {
+    return absl::OkStatus();
+  }
   return WithLiveChunk(pointer, [&](Shard& shard, ChunkId id) {
     if (!observers_.empty()) {
       Allocation allocation = shard.Describe(id);
@@ -251,6 +264,13 @@ void Engine::RemoveObserver(Observer* observer) {
   const ShardSet::AllLocked locked(shards_);
   std::erase(observers_, observer);
   shards_.AllowFastPath(IsPlain());
+}
+
+bool Engine::Focus(ThreadState& self) {
+  Shard* const home = &shards_.Home(self);
+  if (thread_cache.engine_id == id_ && thread_cache.shard == home) return false;
+  thread_cache = {id_, &self, home};
+  return true;
 }
 
 // Whether placing and counting is all there is to do.

@@ -8,7 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "absl/base/attributes.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -16,8 +15,6 @@
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
 #include "allocator/core/chunk_table.h"
-#include "allocator/core/extent.h"
-#include "allocator/engine/biased_lock.h"
 #include "allocator/engine/fork_guard.h"
 #include "allocator/engine/shard.h"
 #include "allocator/engine/shard_set.h"
@@ -29,7 +26,8 @@
 namespace bfc::internal {
 
 // What is behind an Allocator: it takes each call to the right shard, under the
-// right locks. The C ABI uses it directly, to inline the two fast paths.
+// right locks. The commonest calls never get here: see
+// fast_path.h.
 class Engine final : private ForkParticipant {
  public:
   // Requires resolved options, and a backing in `hooks`.
@@ -38,38 +36,10 @@ class Engine final : private ForkParticipant {
 
   static Engine& Of(Allocator& allocator) { return *allocator.engine_; }
 
-  // Null, changing nothing, if the call needs Allocate().
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void* TryAllocate(size_t bytes,
-                                                 size_t alignment) {
-    ThreadState* self = ThreadState::IfAny();
-    // Lets through 0 and the powers of two up to kGranule.
-    const size_t unusual = (alignment - 1) & (alignment | ~(kGranule - 1));
-    if (self == nullptr || (alignment != 0 && unusual != 0)) [[unlikely]] {
-      return nullptr;
-    }
-    Shard& shard = shards_.Home(*self);
-    if (!shard.lock.TryEnter(*self)) [[unlikely]]
-      return nullptr;
-    const uint64_t address = shard.arena.TryAllocate(bytes, self->label);
-    if (shard.OverAllowance()) [[unlikely]] {
-      return LeaveAtPeak(*self, shard, address);
-    }
-    BiasedLock::Leave(*self);
-    return reinterpret_cast<void*>(address);
-  }
-
-  // False, changing nothing, if the call needs Deallocate().
-  ABSL_ATTRIBUTE_ALWAYS_INLINE bool TryDeallocate(void* pointer) {
-    ThreadState* self = ThreadState::IfAny();
-    if (self == nullptr) [[unlikely]]
-      return false;
-    Shard& shard = shards_.Home(*self);
-    if (!shard.lock.TryEnter(*self)) [[unlikely]]
-      return false;
-    const bool freed = shard.arena.TryFree(reinterpret_cast<uint64_t>(pointer));
-    BiasedLock::Leave(*self);
-    return freed;
-  }
+  // What fast_path.h knows this engine by.
+  uint64_t id() const { return id_; }
+  // Ends a fast allocation that took its shard past its allowance.
+  void* LeaveAtPeak(uint64_t address);
 
   // allocator.h describes these.
   absl::StatusOr<void*> Allocate(const Request& request);
@@ -98,7 +68,6 @@ class Engine final : private ForkParticipant {
   };
 
   // In engine_allocate.cc. The attempts return the address, or 0.
-  void* LeaveAtPeak(ThreadState& self, Shard& shard, uint64_t address);
   bool RaiseLoneAllowance(Shard& shard);
   uint64_t AttemptAtHome(ThreadState& self, const Request& request);
   uint64_t AttemptEverywhere(ThreadState& self, const Request& request);
@@ -108,6 +77,8 @@ class Engine final : private ForkParticipant {
                                       const Request& request);
 
   // In engine.cc.
+  // Points this thread's cache at its shard here; false if it already was.
+  bool Focus(ThreadState& self);
   absl::Status WithLiveChunk(const void* pointer,
                              absl::FunctionRef<void(Shard&, ChunkId)> use);
   bool IsPlain() const;
@@ -119,6 +90,7 @@ class Engine final : private ForkParticipant {
   // A state with no chunks yet.
   State SummaryLocked();
 
+  const uint64_t id_;
   Commons commons_;
   ShardSet shards_;
   const std::function<bool(size_t)> on_pressure_;

@@ -16,6 +16,7 @@
 #include "allocator/core/extent.h"
 #include "allocator/engine/biased_lock.h"
 #include "allocator/engine/engine.h"
+#include "allocator/engine/fast_path.h"
 #include "allocator/engine/grower.h"
 #include "allocator/engine/misuse.h"
 #include "allocator/engine/shard.h"
@@ -32,6 +33,10 @@ absl::StatusOr<void*> Engine::Allocate(const Request& request) try {
   if (absl::Status status = CheckRequest(request); !status.ok()) return status;
   if (request.bytes == 0) return nullptr;
   ThreadState& self = ThreadState::Current();
+  if (Focus(self) && !request.stream) {
+    void* pointer = TryAllocate(*this, request.bytes, request.alignment);
+    if (pointer != nullptr) return pointer;
+  }
   uint64_t address = AttemptAtHome(self, request);
   if (address == 0) address = RetryWithCallback(self, request);
   if (address == 0) address = RetryUntilDeadline(self, request);
@@ -42,9 +47,9 @@ absl::StatusOr<void*> Engine::Allocate(const Request& request) try {
                    "the host has no memory left for bookkeeping");
 }
 
-void* Engine::LeaveAtPeak(ThreadState& self, Shard& shard, uint64_t address) {
-  const bool settled = RaiseLoneAllowance(shard);
-  BiasedLock::Leave(self);
+void* Engine::LeaveAtPeak(uint64_t address) {
+  const bool settled = RaiseLoneAllowance(*thread_cache.shard);
+  BiasedLock::Leave(*thread_cache.self);
   // The caller cannot free the buffer yet, so the peak is still there to see.
   if (!settled) {
     const ShardSet::AllLocked locked(shards_);

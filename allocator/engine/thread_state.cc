@@ -24,22 +24,23 @@ ThreadState& ThreadState::Adopt() {
 
   const auto idle = std::ranges::find_if(
       *states, [](const ThreadState& state) { return !state.alive; });
+  ThreadState*& self = thread_cache.self;
   if (idle != states->end()) {
-    current_ = &*idle;
+    self = &*idle;
   } else {
-    current_ = &states->emplace_back();
-    current_->slot = (states->size() - 1) % kSlots;
+    self = &states->emplace_back();
+    self->slot = (states->size() - 1) % kSlots;
   }
-  current_->label = {};
-  current_->last_error = 0;
-  current_->last_error_message.clear();
-  current_->alive = true;
-  pthread_setspecific(key, current_);
-  return *current_;
+  self->label = {};
+  self->last_error = 0;
+  self->last_error_message.clear();
+  self->alive = true;
+  pthread_setspecific(key, self);
+  return *self;
 }
 
 void ThreadState::Abandon(void* state) {
-  current_ = nullptr;
+  thread_cache = {};
   static_cast<ThreadState*>(state)->alive = false;
 }
 

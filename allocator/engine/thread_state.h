@@ -15,11 +15,7 @@ namespace bfc::internal {
 struct alignas(128) ThreadState {
   static constexpr uint32_t kSlots = 256;
 
-  // This thread's state; null before its first call to Current().
-  static ThreadState* IfAny() { return current_; }
-  static ThreadState& Current() {
-    return current_ != nullptr ? *current_ : Adopt();
-  }
+  static ThreadState& Current();
 
   // The BiasedLock that it has entered without the mutex.
   std::atomic<const void*> inside = nullptr;
@@ -41,12 +37,24 @@ struct alignas(128) ThreadState {
  private:
   static ThreadState& Adopt();
   static void Abandon(void* state);
-
-  // Initial-exec, so that a shared library reads it without a call.
-  __attribute__((tls_model(
-      "initial-exec"))) static inline constinit thread_local ThreadState*
-      current_ = nullptr;
 };
+
+class Shard;
+
+// The thread's state, and its shard in the allocator that it called last.
+struct ThreadCache {
+  uint64_t engine_id = 0;  // Never reused, so a stale cache never matches.
+  ThreadState* self = nullptr;
+  Shard* shard = nullptr;
+};
+
+// Initial-exec, so that a shared library reads it without a call.
+__attribute__((tls_model(
+    "initial-exec"))) inline constinit thread_local ThreadCache thread_cache;
+
+inline ThreadState& ThreadState::Current() {
+  return thread_cache.self != nullptr ? *thread_cache.self : Adopt();
+}
 
 }  // namespace bfc::internal
 
