@@ -14,3 +14,42 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "c_abi_test",
+    size = "small",
+    srcs = [
+        "c_abi_test.cc",
+        "//:libbfc.so.1",
+    ],
+    deps = [
+        "//adapters/c:header",
+        "//allocator/state:verdict",
+        "//dump/formats:read",
+        "@googletest//:gtest_main",
+    ],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "exports_test",
+    size = "small",
+    srcs = ["exports_test.sh"],
+    args = ["$(rootpath //:libbfc.so.1)"],
+    data = ["//:libbfc.so.1"],
+)
+
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "api_page_test",
+    size = "small",
+    srcs = ["//tests:check_page.sh"],
+    args = [
+        "$(rootpath //docs:api.md)",
+        "$(rootpaths //examples/allocator:examples)",
+    ],
+    data = [
+        "//docs:api.md",
+        "//examples/allocator:examples",
+    ],
+)

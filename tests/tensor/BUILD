@@ -70,7 +70,7 @@ PAGES = {
     sh_test(
         name = page + "_page_test",
         size = "small",
-        srcs = ["check_page.sh"],
+        srcs = ["//tests:check_page.sh"],
         args = ["docs/%s.md" % page] + ["$(rootpaths %s)" % files for files in examples],
         data = examples + ["//docs:%s.md" % page],
     )

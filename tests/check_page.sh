@@ -1,7 +1,7 @@
 #!/bin/bash
 # Usage: check_page.sh PAGE FILE...
 # Each FILE is an example's source, or its program. Checks that the page shows
-# what every program prints, and no line of C++ that is not in a source.
+# what every program prints, and no line of C or C++ that is not in a source.
 set -euo pipefail
 page=$1
 shift
@@ -9,7 +9,7 @@ shift
 status=0
 sources=()
 for file in "$@"; do
-  if [[ $file == *.cc ]]; then
+  if [[ $file == *.cc || $file == *.c ]]; then
     sources+=("$file")
     continue
   fi
@@ -25,5 +25,5 @@ while read -r line; do
   grep -qF -- "$line" "${sources[@]}" && continue
   echo "$page shows code that no example has: $line"
   status=1
-done < <(sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$page")
+done < <(sed -n '/^```c\(pp\)\?$/,/^```$/{/^```/!p}' "$page")
 exit "$status"

@@ -1,0 +1,31 @@
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+cc_binary(
+    name = "allocate_cpp",
+    srcs = ["allocate_cpp.cc"],
+    deps = [
+        "//adapters:create",
+        "//allocator",
+    ],
+)
+
+cc_binary(
+    name = "allocate_c",
+    srcs = [
+        "allocate_c.c",
+        "//:libbfc.so.1",
+    ],
+    deps = ["//adapters/c:header"],
+)
+
+filegroup(
+    name = "examples",
+    srcs = [
+        "allocate_c.c",
+        "allocate_cpp.cc",
+        ":allocate_c",
+        ":allocate_cpp",
+    ],
+)

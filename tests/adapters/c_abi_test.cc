@@ -1,0 +1,133 @@
+// libbfc.so, as a C program sees it.
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "allocator/state/verdict.h"
+#include "bfc/bfc.h"
+#include "dump/formats/read.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace {
+
+using ::testing::HasSubstr;
+using Handle = std::unique_ptr<bfc_allocator, decltype(&bfc_destroy)>;
+
+Handle Create(const std::string& options) {
+  return {bfc_create(("backing=simulated," + options).c_str(), nullptr, 0),
+          bfc_destroy};
+}
+
+bfc_stats StatsOf(const Handle& allocator) {
+  bfc_stats stats = {.struct_size = sizeof stats};
+  EXPECT_EQ(bfc_get_stats(allocator.get(), &stats), BFC_OK);
+  return stats;
+}
+
+std::string LastMessage() {
+  const char* message = nullptr;
+  bfc_last_error(&message);
+  return message;
+}
+
+TEST(CAbiTest, CreateCutsItsMessageToTheBuffer) {
+  std::array<char, 15> error = {};
+  EXPECT_EQ(bfc_create("limt=1", error.data(), error.size()), nullptr);
+  EXPECT_STREQ(error.data(), "unknown option");
+  EXPECT_EQ(bfc_last_error(nullptr), BFC_INVALID_ARGUMENT);
+  EXPECT_THAT(LastMessage(), HasSubstr("\"limt\""));
+}
+
+TEST(CAbiTest, KeysInCodeWinOverTheVariable) {
+  setenv("BFC_CONF", "limit=1G,page_size=1M", 1);
+  const bfc_stats stats = StatsOf(Create("limit=2G"));
+  EXPECT_EQ(stats.limit_bytes, uint64_t{2} << 30);
+  EXPECT_EQ(stats.page_size, 1 << 20);
+
+  setenv("BFC_CONF", "limit=much", 1);
+  EXPECT_EQ(Create(""), nullptr);
+  EXPECT_THAT(LastMessage(), HasSubstr("BFC_CONF: option limit"));
+  unsetenv("BFC_CONF");
+}
+
+TEST(CAbiTest, EachMisuseHasItsCode) {
+  const Handle allocator = Create("");
+  auto* live = static_cast<char*>(bfc_allocate(allocator.get(), 1000, 0));
+  void* freed = bfc_allocate(allocator.get(), 1000, 0);
+  int foreign = 0;
+  EXPECT_EQ(bfc_deallocate(allocator.get(), freed), BFC_OK);
+  EXPECT_EQ(bfc_deallocate(allocator.get(), nullptr), BFC_OK);
+  EXPECT_EQ(bfc_deallocate(allocator.get(), freed), BFC_DOUBLE_FREE);
+  EXPECT_EQ(bfc_deallocate(allocator.get(), &foreign), BFC_FOREIGN_POINTER);
+  EXPECT_EQ(bfc_deallocate(allocator.get(), live + 8), BFC_INTERIOR_POINTER);
+  EXPECT_EQ(bfc_deallocate(nullptr, live), BFC_INVALID_ARGUMENT);
+  EXPECT_EQ(bfc_allocate(allocator.get(), SIZE_MAX, 0), nullptr);
+  EXPECT_EQ(bfc_last_error(nullptr), BFC_SIZE_OVERFLOW);
+  EXPECT_EQ(bfc_allocate(allocator.get(), 8, 24), nullptr);
+  EXPECT_EQ(bfc_last_error(nullptr), BFC_BAD_ALIGNMENT);
+  EXPECT_EQ(StatsOf(allocator).requested_bytes, 1000);
+
+  std::thread([] { EXPECT_EQ(bfc_last_error(nullptr), BFC_OK); }).join();
+}
+
+TEST(CAbiTest, OneThreadCanAlternateBetweenAllocators) {
+  const std::array allocators = {Create(""), Create("")};
+  for (int turn = 0; turn < 100; ++turn) {
+    ASSERT_NE(bfc_allocate(allocators[turn % 3 == 0].get(), 256, 0), nullptr);
+  }
+  EXPECT_EQ(StatsOf(allocators[0]).allocations, 66);
+  EXPECT_EQ(StatsOf(allocators[1]).allocations, 34);
+}
+
+TEST(CAbiTest, AnOlderShorterStructIsNotOverrun) {
+  const Handle allocator = Create("");
+  void* pointer = bfc_allocate(allocator.get(), 1000, 0);
+  bfc_allocation allocation = {.struct_size = offsetof(bfc_allocation, id),
+                               .id = 77};
+  EXPECT_EQ(bfc_get_allocation(allocator.get(), pointer, &allocation), BFC_OK);
+  EXPECT_EQ(allocation.allocated_bytes, 1024);
+  EXPECT_EQ(allocation.id, 77);
+
+  bfc_stats unsized = {};
+  EXPECT_EQ(bfc_get_stats(allocator.get(), &unsized), BFC_INVALID_ARGUMENT);
+}
+
+TEST(CAbiTest, DumpsCarryTheFailureAndTheScope) {
+  const std::string first = testing::TempDir() + "/first.json";
+  const std::string later = testing::TempDir() + "/later.json";
+  const Handle allocator = Create("limit=1M,dump_on_failure=" + first);
+  bfc_set_scope("conv2d", 3);
+  bfc_allocate(allocator.get(), 1 << 20, 0);
+  EXPECT_EQ(bfc_allocate(allocator.get(), 1, 0), nullptr);
+  EXPECT_EQ(bfc_allocate(allocator.get(), 2 << 20, 0), nullptr);
+  EXPECT_EQ(bfc_last_error(nullptr), BFC_OUT_OF_MEMORY);
+  ASSERT_EQ(bfc_write_dump(allocator.get(), later.c_str()), BFC_OK);
+
+  const bfc::State state = bfc::ReadFile(first).value().states.at(0);
+  EXPECT_EQ(state.names[state.chunks.at(0).op_name], "conv2d");
+  EXPECT_EQ(Judge(FiguresOf(state)), bfc::Verdict::kExhausted);
+  EXPECT_EQ(Judge(FiguresOf(bfc::ReadFile(later).value().states.at(0))),
+            bfc::Verdict::kRequestExceedsLimit);
+
+  const std::string nowhere = testing::TempDir() + "/no/such/folder.pb";
+  EXPECT_EQ(bfc_write_dump(allocator.get(), nowhere.c_str()), BFC_OTHER_ERROR);
+  EXPECT_FALSE(std::filesystem::exists(nowhere));
+}
+
+TEST(CAbiTest, TrimsToATargetAndChangesTheLimit) {
+  const Handle allocator = Create("");
+  bfc_deallocate(allocator.get(), bfc_allocate(allocator.get(), 10 << 20, 0));
+  EXPECT_EQ(bfc_trim_to(allocator.get(), 8 << 20), 2 << 20);
+  EXPECT_EQ(bfc_set_limit(allocator.get(), 4 << 20), BFC_OK);
+  EXPECT_EQ(bfc_trim(allocator.get()), 4 << 20);
+  bfc_reset_peaks(allocator.get());
+  EXPECT_EQ(StatsOf(allocator).peak_pool_bytes, 0);
+}
+
+}  // namespace
