@@ -22,16 +22,13 @@ class PageGrower final : public Grower {
       : Grower(arena, supply), page_size_(supply.unit()) {}
 
   ~PageGrower() override {
-    for (const auto& [address, range] : arena_.regions()) {
-      for (const Extent pages : held().Present(range.extent)) {
-        supply_.Release(pages);
-      }
-      supply_.Unreserve(range.extent);
-    }
+    for (const auto& [address, range] : arena_.regions()) GiveUp(range.extent);
   }
 
   bool Extend(uint64_t size, Donors /*donors*/) override {
-    const std::optional<Extent> range = ReserveRange(RoundUp(size, page_size_));
+    size = RoundUp(size, page_size_);
+    std::optional<Extent> range = ReserveRange(size);
+    if (!range && GiveUpEmptyRanges()) range = ReserveRange(size);
     if (!range) return false;
     arena_.AddRegion(*range, supply_.NextRegionOrdinal(), /*backed=*/false);
     return true;
@@ -91,6 +88,29 @@ class PageGrower final : public Grower {
       fitted = true;
     }
     return std::nullopt;
+  }
+
+  void GiveUp(Extent range) {
+    for (const Extent pages : held().Present(range)) {
+      NoteGone(pages);
+      supply_.Release(pages);
+    }
+    supply_.Unreserve(range);
+  }
+
+  bool GiveUpEmptyRanges() {
+    std::vector<Extent> empty;
+    for (const auto& [address, range] : arena_.regions()) {
+      const ChunkRecord& first = arena_[range.first];
+      if (first.state == ChunkState::kFree && first.next == kNoChunk) {
+        empty.push_back(range.extent);
+      }
+    }
+    for (const Extent range : empty) {
+      arena_.RemoveRegion(range.begin);
+      GiveUp(range);
+    }
+    return !empty.empty();
   }
 
   // Commits as much as the backing gives, asking for less after each refusal.

@@ -72,7 +72,7 @@ void ShardSet::Move(ThreadState& self) {
 void ShardSet::TrimAbandoned(ThreadState& self, uint64_t bytes) {
   for (const auto& shard : all()) {
     const ThreadState* resident = shard->resident;
-    if (resident == nullptr ||
+    if (resident == nullptr || shard.get() == &Home(self) ||
         (resident->alive && &Home(*resident) == shard.get())) {
       continue;
     }

@@ -160,6 +160,16 @@ TEST(PagedTest, LeavesScarceAddressesToTheProgram) {
   EXPECT_EQ(VerdictOf(*allocator), Verdict::kGrowthRefused);
 }
 
+TEST(PagedTest, TradesAnEmptyRangeForALargerOne) {
+  StrictDevice device;
+  device.address_space = GiB(1);
+  const auto allocator = MustCreate("limit=64G", device.AsHooks());
+  MustFree(*allocator, MustAllocate(*allocator, MiB(1)));
+  MustAllocate(*allocator, MiB(800));
+  EXPECT_EQ(device.held_bytes, MiB(800));
+  EXPECT_EQ(Audit(*allocator), "");
+}
+
 TEST(MetadataTest, FollowsChunksAndNotBytes) {
   for (const std::string growth : {"fixed", "regions", "paged"}) {
     const auto allocator = MustCreate("limit=80G,growth=" + growth);

@@ -182,7 +182,7 @@ TEST(HostPoolTest, UnderUlimitARequestFailsAndThePoolCarriesOn) {
       EXPECT_EQ(allocator->stats().pool_bytes, 16 * kMiB);
       job.Free(0);
       job.Step(kMiB);
-      EXPECT_TRUE(allocator->Allocate(150 * kMiB).ok());
+      EXPECT_TRUE(allocator->Allocate(200 * kMiB).ok());
     }
   }
 }
