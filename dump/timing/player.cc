@@ -97,7 +97,8 @@ std::optional<uint64_t> Player::PlayForPeakMemory() {
   std::optional<uint64_t> peak;
   size_t played = 0;
   status_ = PlaySteps(instance_, script_.loop, pointers_.data(), [&] {
-    if (++played != live_peak && played % interval != 0) return;
+    ++played;
+    if (played != live_peak && played % interval != 0) return;
     if (const std::optional<bfc_stats> stats = instance_.Stats()) {
       peak = std::max(
           {peak.value_or(0), stats->pool_bytes, stats->peak_pool_bytes});
