@@ -17,9 +17,9 @@ GIB = 1 << 30
 CHEAP_FOR_TENSORFLOW = 8 * GIB
 HOLES = Workload("10,000 holes", "holes", 10_000)
 LIVE = [
-    Workload("100,000 live, freed at random", "fill", 100_000),
-    Workload("1,000,000 live, freed at random", "fill", 1_000_000, max_rounds=3),
-    Workload("100,000 live, replaced at random", "churn", 100_000, max_rounds=5),
+    Workload("100,000 live, freed at random", "fill", 100_000, max_rounds=5),
+    Workload("1,000,000 live, freed at random", "fill", 1_000_000, max_rounds=1),
+    Workload("100,000 live, replaced at random", "churn", 100_000, max_rounds=3),
 ]
 
 
@@ -82,12 +82,13 @@ def invented(workloads: list[Workload], race: Race) -> Iterator[Table]:
 def threads(race: Race) -> Iterator[Table]:
     def on(count: int, trace: Workload) -> Workload:
         title = f"{trace.title}, {count} threads"
-        return replace(trace, title=title, threads=count, round_ms=20 * count, max_rounds=5)
+        return replace(trace, title=title, threads=count, round_ms=15 * count, max_rounds=5)
 
     two, scaling = {}, {}
     for trace in race.traces_up_to(CHEAP_FOR_TENSORFLOW):
         pair = on(2, trace)
-        alone, both = measure.time_together([trace, pair], race.contestants, race.rounds)
+        sides = [replace(pair, threads=1), pair]
+        alone, both = measure.time_together(sides, race.contestants, race.rounds)
         two[pair.title] = both
         scaling[trace.title] = {
             name: alone.median_ns[name] / nanos for name, nanos in both.median_ns.items()
@@ -130,8 +131,7 @@ def metadata(race: Race) -> Iterator[Table]:
 
 def instructions(race: Race) -> Iterator[Table]:
     # Callgrind is slow, and has less address space than a plain process.
-    small = race.traces_up_to(GIB)
-    workloads = [*small, LIVE[0]]
+    workloads = [*race.traces_up_to(GIB)[-1:], LIVE[0]]
     install("valgrind")
     with ThreadPoolExecutor(2) as pool:
         counts = list(pool.map(partial(measure.count_instructions, workloads), race.contestants))
