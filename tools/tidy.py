@@ -16,6 +16,7 @@ from pathlib import Path
 
 DEPS = Path(os.environ["BFC_DEPS"])
 CLANG_TIDY = DEPS / "lint/bin/clang-tidy"
+RESOURCES = f"-resource-dir={DEPS}/clang/lib/clang/21"
 PASSED = DEPS / "tidy-passed"
 
 # Bazel's flags that name outputs, or that clang does not know.
@@ -86,7 +87,7 @@ def passes(source: str, flags: list[str]) -> bool:
         return False  # The compiler has said why.
     if stamp.exists():
         return True
-    command = [str(CLANG_TIDY), "--quiet", source, "--", *flags, "-w"]
+    command = [str(CLANG_TIDY), "--quiet", source, "--", *flags, "-w", RESOURCES]
     result = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if result.returncode == 0:
         stamp.touch()
@@ -106,4 +107,7 @@ def main(sources: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"clang-tidy did not run: {error}")
