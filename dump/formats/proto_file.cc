@@ -28,8 +28,7 @@ constexpr ProtoFormat FormatOf() {
   return {&Message::descriptor,
           [](Input& input, Encoding encoding) -> absl::StatusOr<Contents> {
             google::protobuf::Arena arena;
-            Message& message =
-                *google::protobuf::Arena::CreateMessage<Message>(&arena);
+            Message& message = *Message::default_instance().New(&arena);
             const absl::Status status = ParseProto(input, encoding, message);
             if (!status.ok()) return status;
             return kConvert(message);

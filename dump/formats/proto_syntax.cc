@@ -11,6 +11,7 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/message.h"
+#include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
 #include "google/protobuf/util/json_util.h"
 #include "google/protobuf/wire_format.h"
@@ -133,7 +134,11 @@ absl::Status CheckBrackets(std::string_view text) {
 
 class FirstError : public google::protobuf::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   void AddError(int line, int /*column*/, const std::string& what) override {
+#else  // As under Bzlmod.
+  void RecordError(int line, int /*column*/, absl::string_view what) override {
+#endif
     if (!what_.empty()) return;
     line_ = line + 1;
     what_ = what;
@@ -235,7 +240,9 @@ bool BeginsAsJson(std::string_view head, const Descriptor& type) {
 absl::Status ParseProto(Input& input, Encoding encoding, Message& message) {
   absl::StatusOr<std::string> bytes = input.TakeAll();
   if (!bytes.ok()) return bytes.status();
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   const google::protobuf::LogSilencer errors_are_returned_instead;
+#endif
   if (encoding == Encoding::kBinary) return ParseBinary(input, *bytes, message);
   BlankWrapping(*bytes);
   if (absl::Status status = CheckBrackets(*bytes); !status.ok()) return status;
