@@ -40,6 +40,7 @@ wheel(
         "//adapters/c:bfc/bfc.h",
         "//adapters/c:bfc/torch_cuda.h",
         "//adapters/python:sources",
+        "//third_party:licenses",
     ],
     version = "0.1.0",
 )

@@ -12,6 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 for file; do
   case $file in
     adapters/python/bfc/*) mode=644 place=${file#adapters/python/} ;;
+    third_party/licenses/*) mode=644 place=bfc/licenses/${file##*/} ;;
     *.cc) mode=644 place=bfc/${file##*/} ;;
     *.h) mode=644 place=bfc/include/bfc/${file##*/} ;;
     *.so) mode=755 place=bfc/lib/${file##*/} ;;
