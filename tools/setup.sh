@@ -21,7 +21,7 @@ if ! cmp -s "$here/../package-lock.json" "$BFC_DEPS/npm.installed"; then
   mkdir -p "$BFC_DEPS/npm"
   cp "$here"/../package{,-lock}.json "$BFC_DEPS/npm"
   PATH=$BFC_DEPS/web/bin:$PATH npm ci --prefix "$BFC_DEPS/npm" --omit=dev --ignore-scripts \
-    --no-audit --no-fund --loglevel=error >&2
+    --no-audit --no-fund --no-update-notifier --loglevel=error >&2
   cp "$here/../package-lock.json" "$BFC_DEPS/npm.installed"
 fi
 

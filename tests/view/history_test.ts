@@ -224,3 +224,16 @@ pageTest(
     assert.equal((await chart.hover(0.4, 0.7)).title, "spike");
   },
 );
+
+pageTest(
+  "buffers from before the history are placed first, and counted",
+  () => view(trace([`b,old,${2 * MIB},,`, `a,new,${MIB},,`])),
+  async (page) => {
+    assert.match(
+      await page.locator(".note").innerText(),
+      /1 buffer already live/,
+    );
+    const { "Peak live": peak } = await definitionsOf(page.locator(".tiles"));
+    assert.equal(peak, "3.00 MiB");
+  },
+);

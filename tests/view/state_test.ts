@@ -179,3 +179,22 @@ pageTest(
     ]);
   },
 );
+
+pageTest(
+  "chunks with no names are grouped by size, and padding is not guessed",
+  () => {
+    const chunk = [0, 1024].map((at) => ({
+      address: 4096 + at,
+      size: 1024,
+      inUse: true,
+    }));
+    return view(
+      file("bare.json", JSON.stringify({ allocatorName: "gpu", chunk })),
+    );
+  },
+  async (page) => {
+    assert.deepEqual(await rowsOf(page, "Operators"), [
+      ["(unnamed), 1.00 KiB each", "2.00 KiB", "100.0%", "2", "unknown"],
+    ]);
+  },
+);

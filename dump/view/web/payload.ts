@@ -84,6 +84,8 @@ export interface History {
   hidesOlderBuffers: boolean;
   freesUnknown: boolean;
   events: number;
+  /** How many of the first events place buffers from before the history. */
+  liveAtStart: number;
   names: string[];
   buffers: {
     /** Moments since the previous buffer's birth. */

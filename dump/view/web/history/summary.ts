@@ -4,18 +4,25 @@ import { reportVerdict, verdictCard } from "../state/verdict.ts";
 import { definitions, el } from "../ui/dom.ts";
 import type { Run } from "./run.ts";
 
-export function caveats({
-  hidesOlderBuffers,
-  freesUnknown,
-}: History): string[] {
-  const hidden =
-    "Buffers from before this history began are not in the file, so every total is a lower bound.";
-  const unpaired =
-    "The file's frees cannot be paired with its allocations, so no buffer is freed here and the totals only rise.";
-  return [
-    ...(hidesOlderBuffers ? [hidden] : []),
-    ...(freesUnknown ? [unpaired] : []),
-  ];
+export function caveats(history: History): string[] {
+  const texts = [];
+  if (history.liveAtStart > 0) {
+    const older = counted(history.liveAtStart, "buffer");
+    texts.push(
+      `The first events place ${older} already live when the history began.`,
+    );
+  }
+  if (history.hidesOlderBuffers) {
+    texts.push(
+      "Buffers from before this history began are missing from the file, so every total is a lower bound.",
+    );
+  }
+  if (history.freesUnknown) {
+    texts.push(
+      "The file's frees cannot be paired with its allocations, so no buffer is freed here and the totals only rise.",
+    );
+  }
+  return texts;
 }
 
 export function runVerdict(run: Run, title: string): HTMLElement {

@@ -58,10 +58,9 @@ export abstract class TimeChart {
     this.#drawSteps(context, area, x);
     this.#drawFailure(context, area, x);
     const picked = x(this.shared.moment.value + 0.5);
-    context.fillStyle = colour("card");
-    context.fillRect(picked - 2, area.top, 4, area.bottom - area.top);
+    line(context, [picked, area.top], [picked, area.bottom], "ink");
     context.fillStyle = colour("ink");
-    context.fillRect(picked - 1, area.top - 3, 2, area.bottom - area.top + 3);
+    context.fillRect(Math.floor(picked) - 2, area.top - 5, 5, 5);
     context.restore();
     byteAxis(context, area, this.byteScale(area));
     eventAxis(context, area, x);

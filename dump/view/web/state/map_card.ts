@@ -18,7 +18,7 @@ function legendOf({ chunks, complete, blockers, site }: Memory): HTMLElement[] {
 
 function hintOf({ regions }: Memory): string {
   const held = counted(regions.filter(({ size }) => size > 0).length, "region");
-  return `${held}, at one scale. A request needs one free stretch within one region.`;
+  return `${held}, drawn to scale. A request needs one free stretch within one region.`;
 }
 
 export function mapCard(title: Child, memory: Signal<Memory>): HTMLElement {

@@ -11,7 +11,7 @@ interface Holder {
   share: number;
   chunks: number;
   padding: number | null;
-  /** Set if the row is the chunks of one size. */
+  /** Set if the row is the chunks of one rounded size. */
   each: number | null;
 }
 
@@ -50,9 +50,9 @@ function holdersOf({ chunks, names }: Memory): Holder[] {
   const used = chunks.filter(({ kind }) => kind === "used");
   const total = used.reduce((sum, chunk) => sum + chunk.size, 0);
   const bySize = used.every(({ name }) => names[name] === "");
-  const holders = new Map<number, Holder>();
+  const holders = new Map<number | string, Holder>();
   for (const chunk of used) {
-    const key = bySize ? chunk.size : chunk.name;
+    const key = bySize ? size(chunk.size) : chunk.name;
     const holder = holders.get(key) ?? {
       name: names[chunk.name],
       bytes: 0,

@@ -11,7 +11,7 @@ export function totalsCard(figures: Figures): HTMLElement | null {
     ["Largest hole", "hole", figures.largestFree],
     ["Failed request", "request", figures.request],
   ];
-  if (all.every(([, , range]) => !range)) return null;
+  if (all.filter(([, , range]) => range).length < 2) return null;
   const longest = Math.max(1, ...all.map(([, , range]) => range?.[0] ?? 0));
   const rows = all.map(
     ([term, kind, range]) =>
