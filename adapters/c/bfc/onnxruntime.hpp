@@ -26,8 +26,8 @@ class OnnxRuntimeAllocator final : public OrtAllocator {
         env_(env),
         allocator_(std::move(allocator)),
         // ONNX Runtime keeps OrtArenaAllocator for its own arena.
-        info_(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator,
-                                         OrtMemTypeDefault)) {
+        info_(
+            Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault)) {
     internal::RequireHostAccessible(allocator_.host_accessible());
     version = ORT_API_VERSION;
     // Throws, as ONNX Runtime's own allocators do: its kernels do not check for
