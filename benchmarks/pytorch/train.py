@@ -1,4 +1,4 @@
-"""Trains a model on random data and prints losses, step times and peak memory as JSON.
+"""Trains a model on random data and prints each step's loss, time and peak memory as JSON.
 
 An ordinary PyTorch script: it knows nothing of the allocator under it.
 """
@@ -14,37 +14,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-BATCH, WIDTH, VOCABULARY = 16, 512, 8000
+BATCH, WIDTH = 16, 512
 
 # A model, and its loss on a fresh batch.
 Workload = tuple[nn.Module, Callable[[], Tensor]]
 
 
-def encoder() -> nn.Module:
-    layer = nn.TransformerEncoderLayer(WIDTH, nhead=8, dim_feedforward=2048, batch_first=True)
-    return nn.TransformerEncoder(layer, num_layers=4)
-
-
-def next_length() -> int:
-    return random.randint(96, 256)
-
-
 def transformer() -> Workload:
-    model = encoder()
+    layer = nn.TransformerEncoderLayer(WIDTH, nhead=8, dim_feedforward=2048, batch_first=True)
+    model = nn.TransformerEncoder(layer, num_layers=4)
 
     def loss() -> Tensor:
-        inputs = torch.randn(BATCH, next_length(), WIDTH)
+        inputs = torch.randn(BATCH, random.randint(96, 256), WIDTH)
         return mse_loss(model(inputs), inputs)
-
-    return model, loss
-
-
-def language_model() -> Workload:
-    model = nn.Sequential(nn.Embedding(VOCABULARY, WIDTH), encoder(), nn.Linear(WIDTH, VOCABULARY))
-
-    def loss() -> Tensor:
-        tokens = torch.randint(VOCABULARY, (BATCH, next_length()))
-        return cross_entropy(model(tokens).flatten(0, 1), tokens.flatten())
 
     return model, loss
 
@@ -62,24 +44,26 @@ def resnet50() -> Workload:
 
 
 if __name__ == "__main__":
-    workloads = {make.__name__: make for make in (transformer, language_model, resnet50)}
+    workloads = {make.__name__: make for make in (transformer, resnet50)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=workloads)
     parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--paced", action="store_true", help="wait for a line before each step")
     arguments = parser.parse_args()
 
     random.seed(0)
     torch.manual_seed(0)
     model, next_loss = workloads[arguments.model]()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
-    losses, seconds = [], []
+    print("ready", flush=True)
     for _ in range(arguments.steps):
+        if arguments.paced:
+            input()
         start = time.perf_counter()
         optimizer.zero_grad()
         loss = next_loss()
         loss.backward()
         optimizer.step()
-        losses.append(loss.item())
-        seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(json.dumps({"losses": losses, "step_seconds": seconds, "peak_resident_bytes": peak}))
+        seconds = time.perf_counter() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        print(json.dumps({"loss": loss.item(), "seconds": seconds, "peak": peak}), flush=True)
