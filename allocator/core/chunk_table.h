@@ -65,10 +65,12 @@ struct alignas(64) ChunkRecord {
 static_assert(sizeof(ChunkRecord) == 64);
 
 // The order of best fit: size, then region, then address.
-inline bool FitsBetter(const ChunkRecord& a, const ChunkRecord& b) {
-  if (a.size != b.size) return a.size < b.size;
+inline bool ComesBefore(const ChunkRecord& a, const ChunkRecord& b) {
   if (a.region_rank != b.region_rank) return a.region_rank < b.region_rank;
   return a.address < b.address;
+}
+inline bool FitsBetter(const ChunkRecord& a, const ChunkRecord& b) {
+  return a.size != b.size ? a.size < b.size : ComesBefore(a, b);
 }
 
 // The record of kNoChunk is a live chunk, larger than any other and without
@@ -113,6 +115,13 @@ class ChunkTable {
   std::vector<ChunkRecord> records_;
   ChunkId unused_ = kNoChunk;
 };
+
+// The link that leads to a free chunk, in a tree or heap with the given root.
+inline ChunkId& LinkFromParent(ChunkTable& chunks, ChunkId& root, ChunkId id) {
+  const ChunkId parent = chunks[id].parent;
+  if (parent == kNoChunk) return root;
+  return chunks[parent].left == id ? chunks[parent].left : chunks[parent].right;
+}
 
 }  // namespace bfc::internal
 

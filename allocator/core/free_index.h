@@ -9,6 +9,7 @@
 
 #include "absl/base/attributes.h"
 #include "allocator/core/chunk_table.h"
+#include "allocator/core/pairing_heap.h"
 #include "allocator/core/treap.h"
 
 namespace bfc::internal {
@@ -16,10 +17,10 @@ namespace bfc::internal {
 // The free chunks of one arena, ordered for exact best fit.
 //
 // There are 64 size classes per doubling, and a two-level bitmap of those in
-// use. A class keeps its first chunk to hand, and any others in a tree. The
-// newest chunk stays out of all that, since it is often the next to be split or
-// merged. Operations take O(log n), and O(1) where a class holds one chunk.
-// Not thread-safe.
+// use. A class keeps its first chunk to hand, and any others in a heap if they
+// must be of one size, else in a tree. The newest chunk stays out of all that,
+// since it is often the next to be split or merged. Operations take amortised
+// O(log n), and O(1) where a class holds one chunk. Not thread-safe.
 class FreeIndex {
  public:
   FreeIndex() {
@@ -85,10 +86,11 @@ class FreeIndex {
         const size_t bit = std::bit_width(bits) - 1;
         bits ^= Bit(bit);
         const SizeClass& members = classes_[word * 64 + bit];
-        if (!treap::VisitBackwards(chunks, members.others, merged) ||
-            !merged(members.first)) {
-          return;
-        }
+        const bool more =
+            word * 64 < kOneSizeClasses
+                ? pairing_heap::VisitAll(chunks, members.others, merged)
+                : treap::VisitBackwards(chunks, members.others, merged);
+        if (!more || !merged(members.first)) return;
       }
     }
     if (newest != kNoChunk) visit(newest);
@@ -106,6 +108,9 @@ class FreeIndex {
       uint64_t& bits = classes_in_use_[size_class / 64];
       bits ^= Bit(size_class);
       words_in_use_ ^= uint64_t{bits == 0} << size_class / 64;
+    } else if (size_class < kOneSizeClasses) {
+      if (id == members.first) id = members.first = members.others;
+      pairing_heap::Remove(chunks, members.others, id);
     } else if (id == members.first) {
       members.first = treap::TakeFirst(chunks, members.others);
     } else {
@@ -116,9 +121,12 @@ class FreeIndex {
  private:
   static constexpr size_t kWords = 55;  // A word per doubling, from 2^8 up.
 
+  // Below 32 KiB, a class is no wider than a granule.
+  static constexpr size_t kOneSizeClasses = 7 * 64;
+
   struct SizeClass {
     ChunkId first = kNoChunk;
-    ChunkId others = kNoChunk;  // The root of their tree.
+    ChunkId others = kNoChunk;  // The root of their heap or tree.
   };
 
   static constexpr uint64_t Bit(size_t index) {
@@ -165,7 +173,9 @@ class FreeIndex {
       std::swap(id, members.first);
     }
     if (members.others != kNoChunk) {
-      return treap::Insert(chunks, members.others, id);
+      return size_class < kOneSizeClasses
+                 ? pairing_heap::Insert(chunks, members.others, id)
+                 : treap::Insert(chunks, members.others, id);
     }
     members.others = id;
     chunks[id].left = chunks[id].right = chunks[id].parent = kNoChunk;

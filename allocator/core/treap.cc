@@ -59,10 +59,7 @@ void Insert(ChunkTable& chunks, ChunkId& root, ChunkId id) {
 void Remove(ChunkTable& chunks, ChunkId& root, ChunkId id) {
   const ChunkRecord& chunk = chunks[id];
   ChunkId parent = chunk.parent;
-  ChunkRecord& above = chunks[parent];
-  ChunkId* link = parent == kNoChunk ? &root
-                  : above.left == id ? &above.left
-                                     : &above.right;
+  ChunkId* link = &LinkFromParent(chunks, root, id);
   // Zips the two subtrees together in its place.
   ChunkId low = chunk.left;
   ChunkId high = chunk.right;

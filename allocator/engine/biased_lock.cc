@@ -34,10 +34,13 @@ void FenceAllCores() {
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
-// Polls `done` for about a microsecond.
+// About a microsecond, and about as long as it takes to sleep and be woken.
+constexpr int kShortSpin = 48;
+constexpr int kLongSpin = 512;
+
 template <typename Done>
-bool SpinUntil(Done done) {
-  for (int turn = 0; turn < 64; ++turn) {
+bool SpinUntil(Done done, int turns = kShortSpin) {
+  for (int turn = 0; turn < turns; ++turn) {
     if (done()) return true;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -67,6 +70,7 @@ bool BiasedLock::Lock(ThreadState& self) {
 
 void BiasedLock::LockBriefly(ThreadState& self) {
   LockMutex(self);
+  visited_.store(true, std::memory_order_relaxed);
   ThreadState* owner = owner_.load(std::memory_order_relaxed);
   // An idle owner is not restored, or every look would cost a barrier.
   if (owner != nullptr && owner != &self && Evict(*owner)) {
@@ -75,6 +79,7 @@ void BiasedLock::LockBriefly(ThreadState& self) {
 }
 
 void BiasedLock::Unlock() {
+  visited_.store(false, std::memory_order_relaxed);
   if (suspended_owner_ != nullptr) {
     owner_.store(suspended_owner_, std::memory_order_release);
     suspended_owner_ = nullptr;
@@ -103,7 +108,12 @@ bool BiasedLock::LockMutex(ThreadState& self) {
   };
   if (try_lock()) return false;
   self.queued = true;
-  if (!SpinUntil(try_lock)) {
+  // A visitor is soon gone for good. Behind a rival, sleeping lets it work on
+  // with the shard in its cache.
+  const auto visited = [this] {
+    return visited_.load(std::memory_order_relaxed);
+  };
+  if (!SpinUntil(try_lock) && !(visited() && SpinUntil(try_lock, kLongSpin))) {
     while (mutex_.exchange(2, std::memory_order_acquire) != 0) {
       syscall(SYS_futex, &mutex_, FUTEX_WAIT_PRIVATE, 2, nullptr, nullptr, 0);
     }

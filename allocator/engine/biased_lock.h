@@ -14,8 +14,8 @@ namespace bfc::internal {
 // thread takes the mutex, clears the owner, and has the kernel run a memory
 // barrier on every core; after that, one of the two sees the other. A thread
 // that then locks many times in a row becomes the owner. Where the kernel has
-// no such barrier there is never an owner. Waiting threads sleep after about a
-// microsecond.
+// no such barrier there is never an owner. Waiting threads sleep after a few
+// microseconds.
 class BiasedLock {
  public:
   // Succeeds only for the owner, who must then call Leave().
@@ -46,7 +46,8 @@ class BiasedLock {
   bool Evict(ThreadState& owner);
 
   std::atomic<ThreadState*> owner_ = nullptr;
-  std::atomic<uint32_t> mutex_ = 0;  // 0 free, 1 held, 2 held with sleepers.
+  std::atomic<uint32_t> mutex_ = 0;    // 0 free, 1 held, 2 held with sleepers.
+  std::atomic<bool> visited_ = false;  // Held by LockBriefly().
 
   bool owner_allowed_ = false;
   ThreadState* suspended_owner_ = nullptr;
