@@ -136,7 +136,7 @@ absl::Status Apply(std::string_view setting, Options& options) {
       absl::StripAsciiWhitespace(setting.substr(0, equals));
   for (const Key& key : kKeys) {
     if (!absl::EqualsIgnoreCase(key.name, name)) continue;
-    const absl::Status status =
+    absl::Status status =
         equals == std::string_view::npos
             ? absl::InvalidArgumentError("it has no value; write key=value")
             : key.set(absl::StripAsciiWhitespace(setting.substr(equals + 1)),

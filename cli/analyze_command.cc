@@ -88,9 +88,9 @@ class AnalyzeCommand final : public Command {
     }
     for (const std::string& path : paths_) {
       std::error_code ignored;
-      const absl::Status status = path != "-" && fs::is_directory(path, ignored)
-                                      ? AddFolder(path)
-                                      : AddFile(path);
+      absl::Status status = path != "-" && fs::is_directory(path, ignored)
+                                ? AddFolder(path)
+                                : AddFile(path);
       if (!status.ok()) return status;
     }
     if (request_ && !used_request_) {

@@ -78,9 +78,9 @@ absl::Status Engine::RecordStream(void* pointer, Stream stream) {
 
 absl::StatusOr<Allocation> Engine::Find(const void* pointer) {
   Allocation allocation;
-  const absl::Status status = WithLiveChunk(
-      pointer,
-      [&](Shard& shard, ChunkId id) { allocation = shard.Describe(id); });
+  absl::Status status = WithLiveChunk(pointer, [&](Shard& shard, ChunkId id) {
+    allocation = shard.Describe(id);
+  });
   if (!status.ok()) return status;
   return allocation;
 }

@@ -138,7 +138,7 @@ class Utf16Decoder final : public ByteSource {
   absl::StatusOr<std::string_view> Next() override {
     if (!available()) return absl::UnimplementedError("cannot decode UTF-16");
     while (true) {
-      const absl::StatusOr<std::string_view> more = utf16_->Next();
+      absl::StatusOr<std::string_view> more = utf16_->Next();
       if (!more.ok() || more->empty()) return more;
       pending_.append(*more);
       block_.resize(2 * pending_.size());
