@@ -40,13 +40,18 @@ std::string ReportTable(const std::vector<const Report*>& reports,
                         bool shows_files) {
   const bool shows_numbers = std::ranges::any_of(
       reports, [](const Report* report) { return report->number > 1; });
-  Table table("lrllrrrr");
+  const bool shows_origins = std::ranges::any_of(
+      reports,
+      [](const Report* report) { return !report->state.origin.empty(); });
+  Table table("lrlllrrrr");
   table.AddRow({shows_files ? "file" : "", shows_numbers ? "report" : "",
-                "allocator", "verdict", "request", "in use", "free", "limit"});
+                shows_origins ? "from" : "", "allocator", "verdict", "request",
+                "in use", "free", "limit"});
   for (const Report* report : reports) {
     const Figures& figures = report->explanation.figures;
     table.AddRow({shows_files ? Shortened(report->file) : "",
                   shows_numbers ? absl::StrCat(report->number) : "",
+                  Shortened(report->state.origin, 24),
                   Shortened(report->state.allocator_name.value_or("-"), 32),
                   std::string(VerdictName(report->explanation.verdict)),
                   Cell(figures.failed_request_bytes),
@@ -65,6 +70,9 @@ std::string ReportsText(const std::vector<Report>& reports) {
   const Report& worst = *ranked.front();
   const bool several = reports.size() > 1;
   std::string context = Source(worst.file, worst.state.allocator_name);
+  if (!worst.state.origin.empty()) {
+    absl::StrAppend(&context, ", ", Shortened(worst.state.origin));
+  }
   if (worst.number > 1 || (several && !SpansFiles(reports))) {
     absl::StrAppend(&context, ", report ", worst.number);
   }

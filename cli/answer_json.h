@@ -1,4 +1,4 @@
-// What analyze, replay and fit print under --json. docs/commands.md lists the
+// What the commands print under --json. docs/commands.md lists the
 // keys, which are promised for good.
 #ifndef BFC_CLI_ANSWER_JSON_H_
 #define BFC_CLI_ANSWER_JSON_H_
@@ -7,7 +7,10 @@
 #include <optional>
 #include <vector>
 
+#include "allocator/state/state.h"
 #include "cli/analysis.h"
+#include "cli/conversion.h"
+#include "dump/diff.h"
 #include "dump/fit.h"
 #include "dump/history.h"
 #include "dump/replay.h"
@@ -19,6 +22,11 @@ void PrintReplayJson(const History& history, const ReplayResult& result,
                      const std::optional<Report>& failure);
 void PrintFitJson(const History& history, const std::vector<Fit>& fits,
                   std::optional<uint64_t> recorded_pool);
+// `gate_failed` is empty if no gate was asked for.
+void PrintDiffJson(const State& before, const State& after,
+                   const std::optional<ChunkDiff>& diff,
+                   std::optional<bool> gate_failed);
+void PrintConversionJson(const Conversion& conversion);
 
 }  // namespace bfc::cli
 

@@ -68,6 +68,8 @@ std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewFitCommand();
 std::unique_ptr<Command> NewViewCommand();
 std::unique_ptr<Command> NewBenchCommand();
+std::unique_ptr<Command> NewDiffCommand();
+std::unique_ptr<Command> NewConvertCommand();
 
 }  // namespace bfc::cli
 

@@ -60,9 +60,14 @@ void Selection::DeclareAllocator(Flags& flags) {
 }
 
 void Selection::DeclareReport(Flags& flags) {
-  flags.Number("--report", report_,
-               "Which state to use, counting from 1, where the file holds "
-               "several");
+  DeclareReport(
+      flags, "--report",
+      "Which state to use, counting from 1, where the file holds several");
+}
+
+void Selection::DeclareReport(Flags& flags, const std::string& name,
+                              const std::string& help) {
+  flags.Number(name, report_, help);
 }
 
 absl::StatusOr<size_t> Selection::PickHistory(const Contents& contents,

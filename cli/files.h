@@ -26,6 +26,9 @@ class Selection {
  public:
   void DeclareAllocator(Flags& flags);
   void DeclareReport(Flags& flags);
+  // Under another name, for a command's second file.
+  void DeclareReport(Flags& flags, const std::string& name,
+                     const std::string& help);
   bool names_history() const { return allocator_.has_value(); }
   bool names_state() const { return report_.has_value(); }
 

@@ -35,6 +35,8 @@ Commands AllCommands() {
   commands.emplace_back("fit", NewFitCommand());
   commands.emplace_back("view", NewViewCommand());
   commands.emplace_back("bench", NewBenchCommand());
+  commands.emplace_back("diff", NewDiffCommand());
+  commands.emplace_back("convert", NewConvertCommand());
   return commands;
 }
 

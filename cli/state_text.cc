@@ -100,7 +100,13 @@ std::string BudgetText(const State& state,
     add(figures.page_size ? "not held" : "never obtained", room,
         room && room->high != 0 ? "within the limit, outside the pool" : "");
   }
-  const std::string rows = table.Render();
+  std::string rows = table.Render();
+  if (figures.outside_bytes && figures.outside_bytes->low != 0) {
+    rows += Paragraph(
+        absl::StrCat("Other processes and the driver hold ",
+                     FormatRange(*figures.outside_bytes), " of the device."),
+        "  ");
+  }
   return rows.empty() ? "" : absl::StrCat("\n", title, "\n", rows);
 }
 

@@ -106,3 +106,13 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "diff",
+    srcs = ["diff.cc"],
+    hdrs = ["diff.h"],
+    deps = [
+        "//allocator/state",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)

@@ -259,3 +259,17 @@ cc_library(
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )
+
+cc_library(
+    name = "perfetto",
+    srcs = ["perfetto.cc"],
+    hdrs = ["perfetto.h"],
+    deps = [
+        ":output_file",
+        "//dump:contents",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)

@@ -67,10 +67,10 @@ absl::Status CheckEachChunk(const State& state) {
 }
 
 absl::Status CheckFigures(const Figures& figures) {
-  for (const auto& range :
-       {figures.bytes_in_use, figures.free_bytes, figures.largest_free_bytes,
-        figures.padding_bytes, figures.limit_bytes,
-        figures.failed_request_bytes, figures.room_bytes}) {
+  for (const auto& range : {figures.bytes_in_use, figures.free_bytes,
+                            figures.largest_free_bytes, figures.padding_bytes,
+                            figures.limit_bytes, figures.failed_request_bytes,
+                            figures.room_bytes, figures.outside_bytes}) {
     if (range && range->low > range->high) {
       return InconsistentStateError(absl::StrFormat(
           "a figure ranges from %d down to %d", range->low, range->high));

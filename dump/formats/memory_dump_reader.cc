@@ -90,6 +90,8 @@ Figures ReadFigures(const MemoryDump& dump) {
       .failed_request_bytes = range(stated.has_failed_request_bytes(),
                                     stated.failed_request_bytes()),
       .room_bytes = range(stated.has_room_bytes(), stated.room_bytes()),
+      .outside_bytes =
+          range(stated.has_outside_bytes(), stated.outside_bytes()),
   };
   if (dump.has_limit_bytes()) {
     figures.limit_bytes = ByteRange::Exactly(dump.limit_bytes());
@@ -162,6 +164,7 @@ absl::StatusOr<Contents> FromMemoryDump(const MemoryDump& dump) {
   if (!ours && state.regions.empty()) InferRegions(state);
   ReadStats(dump, state);
   state.stated = ReadFigures(dump);
+  state.origin = dump.origin();
   state.failed_op_name = dump.failed_op_name();
 
   state.complete = !dump.incomplete() && ListsEveryChunk(dump);

@@ -81,6 +81,7 @@ void SetFigures(const Figures& figures, MemoryDump& dump) {
   state(figures.largest_free_bytes, &Stated::mutable_largest_free_bytes);
   state(figures.padding_bytes, &Stated::mutable_padding_bytes);
   state(figures.room_bytes, &Stated::mutable_room_bytes);
+  state(figures.outside_bytes, &Stated::mutable_outside_bytes);
   if (IsExact(figures.limit_bytes)) {
     dump.set_limit_bytes(figures.limit_bytes->low);
   } else {
@@ -119,6 +120,7 @@ MemoryDump ToMemoryDump(const State& state) {
     out.set_size(region.size);
   }
   SetFigures(state.stated, dump);
+  dump.set_origin(EscapeInvalidUtf8(state.origin));
   dump.set_failed_op_name(EscapeInvalidUtf8(state.failed_op_name));
   dump.set_framework(static_cast<MemoryDump::Framework>(state.framework));
   dump.set_incomplete(!state.complete);

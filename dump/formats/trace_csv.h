@@ -23,10 +23,15 @@ absl::StatusOr<Contents> ReadTraceCsv(Input& input);
 // Has only the optional columns that the history needs.
 absl::Status WriteTraceCsv(const History& history, const std::string& path);
 
+// What the column "lacks" may say, in any row, of the whole history.
+inline constexpr std::string_view kLacksFrees = "frees";
+inline constexpr std::string_view kLacksOlderBuffers = "older buffers";
+
 struct TraceColumns {
   bool alignment = false;
   bool stream = false;
   bool thread = false;
+  bool lacks = false;
 };
 
 // For a free, `bytes`, `name` and `alignment` are ignored.
@@ -40,6 +45,7 @@ struct TraceRow {
   uint64_t alignment = 0;
   std::optional<uint64_t> stream;
   uint64_t thread = 0;
+  std::string_view lacks;
 };
 
 // Writes a trace as it happens, to an OutputFile. Not thread-safe.

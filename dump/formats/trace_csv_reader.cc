@@ -14,9 +14,20 @@
 namespace bfc {
 namespace {
 
-enum Column { kOp, kId, kBytes, kStep, kName, kAlignment, kStream, kThread };
-constexpr std::array<std::string_view, 8> kColumns = {
-    "op", "id", "bytes", "step", "name", "alignment", "stream", "thread"};
+enum Column {
+  kOp,
+  kId,
+  kBytes,
+  kStep,
+  kName,
+  kAlignment,
+  kStream,
+  kThread,
+  kLacks
+};
+constexpr std::array<std::string_view, 9> kColumns = {
+    "op",        "id",     "bytes",  "step", "name",
+    "alignment", "stream", "thread", "lacks"};
 constexpr CsvSchema kSchema = {.columns = kColumns, .required = 3};
 
 class TraceReader {
@@ -43,6 +54,11 @@ class TraceReader {
 
  private:
   void ReadRow() {
+    const std::string_view lacks = table_.cell(kLacks);
+    builder_.history().frees_unknown |= absl::StrContains(lacks, kLacksFrees);
+    builder_.history().hides_live_at_start |=
+        absl::StrContains(lacks, kLacksOlderBuffers);
+
     const std::string_view op = absl::StripAsciiWhitespace(table_.cell(kOp));
     if (absl::EqualsIgnoreCase(op, "a")) {
       Add(&HistoryBuilder::Allocate);

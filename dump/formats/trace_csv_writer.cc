@@ -10,7 +10,8 @@ absl::StatusOr<TraceWriter> TraceWriter::Create(const std::string& path,
   if (!file.ok()) return file.status();
   file->Write(absl::StrCat(
       "op,id,bytes,step,name", columns.alignment ? ",alignment" : "",
-      columns.stream ? ",stream" : "", columns.thread ? ",thread" : "", "\n"));
+      columns.stream ? ",stream" : "", columns.thread ? ",thread" : "",
+      columns.lacks ? ",lacks" : "", "\n"));
   return TraceWriter(*std::move(file), columns);
 }
 
@@ -35,12 +36,17 @@ void TraceWriter::Write(const TraceRow& row) {
     append_number(row.stream.has_value(), row.stream.value_or(0));
   }
   if (columns_.thread) append_number(true, row.thread);
+  if (columns_.lacks) absl::StrAppend(&line_, ",", row.lacks);
   line_ += '\n';
   file_.Write(line_);
 }
 
 absl::Status WriteTraceCsv(const History& history, const std::string& path) {
-  TraceColumns columns;
+  std::string lacks(history.frees_unknown ? kLacksFrees : "");
+  if (history.hides_live_at_start) {
+    absl::StrAppend(&lacks, lacks.empty() ? "" : " and ", kLacksOlderBuffers);
+  }
+  TraceColumns columns = {.lacks = !lacks.empty()};
   for (const Event& event : history.events) {
     columns.alignment |= history.buffers[event.buffer].alignment != 0;
     columns.stream |= event.stream != kNoStream;
@@ -62,6 +68,7 @@ absl::Status WriteTraceCsv(const History& history, const std::string& path) {
         event.kind == Event::Kind::kLiveAtStart && event.step == 0;
     if (history.has_steps && !stepless) row.step = event.step;
     if (event.stream != kNoStream) row.stream = event.stream;
+    if (&event == &history.events.front()) row.lacks = lacks;
     writer->Write(row);
   }
   return writer->Commit();

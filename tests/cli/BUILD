@@ -26,3 +26,21 @@ cc_test(
         "@nlohmann_json//:json",
     ],
 )
+
+cc_test(
+    name = "diff_convert_test",
+    size = "small",
+    srcs = ["diff_convert_test.cc"],
+    data = [
+        "//docs:out-of-memory.md",
+        "//examples/logs",
+        "//tests/data/formats",
+        "//tests/data/logs",
+    ],
+    deps = [
+        ":run_bfc",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+        "@nlohmann_json//:json",
+    ],
+)

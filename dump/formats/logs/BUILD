@@ -64,7 +64,10 @@ cc_library(
     ],
     deps = [
         "//allocator/state",
+        "//dump/formats:limits",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
         "@re2",
     ],

@@ -17,12 +17,15 @@ class Arenas {
  public:
   void Add(const ArenaLine& line);
   // Adds what is known of the arena that last tried to grow for this request.
-  void Describe(const Names& names, State& failure) const;
+  void Describe(const Names& names, State& failure);
 
  private:
   struct Arena {
     std::optional<uint64_t> limit;
     std::optional<uint64_t> pool;
+    // Taken since for buffers of their own, which go without a word.
+    ByteRange reserved;
+    bool is_growing = false;  // Neither its new size nor a failure has come.
   };
 
   absl::flat_hash_map<uint32_t, Arena> arenas_;

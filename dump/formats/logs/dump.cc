@@ -208,6 +208,8 @@ Figures StatedFigures(const Dump& dump) {
 
 // What the chunks of a cut list still tell.
 void AddListedBounds(const Dump& dump, const Tally& tally, Figures& stated) {
+  // The limit was cut off too, so the pool may have had any room to grow.
+  if (!stated.limit_bytes && stated.free_bytes) stated.room_bytes = kAnything;
   if (!stated.free_bytes && dump.totals) {
     stated.free_bytes = {tally.free,
                          std::max(tally.free, dump.totals->pool.high)};

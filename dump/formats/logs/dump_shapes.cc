@@ -78,8 +78,9 @@ std::optional<Fact> ReadBin(Parse& parse) {
   uint64_t size = 0;
   uint64_t total = 0;
   uint64_t used = 0;
-  if (!cursor.Match(&size, "):")) return std::nullopt;
-  cursor.Match("\\t");  // In a Python string's repr.
+  if (!cursor.Match(&size)) return std::nullopt;
+  // Python prints the tab like this in a string's repr.
+  if (!cursor.Match("):\\t")) cursor.Match("):");
   if (!cursor.Match("Total Chunks:", &total, ", Chunks in use:")) {
     return parse.Damaged();
   }

@@ -1,6 +1,5 @@
 #include "dump/formats/logs/histories.h"
 
-#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -11,14 +10,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/state/state.h"
 #include "dump/contents.h"
 #include "dump/formats/history_builder.h"
 #include "dump/formats/limits.h"
 #include "dump/formats/logs/records.h"
-#include "dump/history.h"
 
 namespace bfc::internal::logs {
 namespace {
@@ -27,10 +24,8 @@ using Kind = MemoryEvent::Kind;
 
 class LoggedAllocator {
  public:
-  explicit LoggedAllocator(std::string name) {
-    builder_.history().allocator_name = std::move(name);
-    builder_.history().framework = Framework::kTensorFlow;
-  }
+  explicit LoggedAllocator(const std::string& name)
+      : builder_(name, Framework::kTensorFlow) {}
 
   void Add(const MemoryEvent& event, const std::string& op,
            const EventContext& context) {
@@ -49,8 +44,9 @@ class LoggedAllocator {
     }
   }
 
-  bool HasAllocations() const { return builder_.allocations() > 0; }
-  absl::StatusOr<History> Finish() && { return std::move(builder_).Finish(); }
+  absl::Status AddTo(Contents& contents) && {
+    return std::move(builder_).AddTo(contents);
+  }
 
  private:
   HistoryBuilder builder_;
@@ -84,10 +80,8 @@ absl::Status AddHistories(const Log& log, Contents& contents) {
     allocator->Add(*event, log.names[event->op], context);
   }
   for (LoggedAllocator& allocator : allocators) {
-    if (!allocator.HasAllocations()) continue;
-    absl::StatusOr<History> history = std::move(allocator).Finish();
-    if (!history.ok()) return history.status();
-    contents.histories.push_back(*std::move(history));
+    const absl::Status status = std::move(allocator).AddTo(contents);
+    if (!status.ok()) return status;
   }
   return absl::OkStatus();
 }

@@ -63,6 +63,16 @@ std::set<std::string> PossibleMargins(std::span<const Line> lines) {
 
 }  // namespace
 
+bool LookWrapped(std::span<const Line> lines) {
+  std::vector<size_t> widths;
+  widths.reserve(lines.size());
+  for (const Line& line : lines) widths.push_back(line.raw_width);
+  std::ranges::sort(widths);
+  // A few lines of prose may be wider, and counters in a margin grow.
+  return !widths.empty() &&
+         widths[widths.size() * 7 / 10] + 4 >= widths[widths.size() * 19 / 20];
+}
+
 std::vector<Layout> PossibleLayouts(std::span<const Line> lines) {
   const std::set<std::string> margins = PossibleMargins(lines);
   std::vector<Layout> layouts;
@@ -73,6 +83,14 @@ std::vector<Layout> PossibleLayouts(std::span<const Line> lines) {
     }
   }
   return layouts;
+}
+
+bool EndsLikeAPrefix(const Passage& passage) {
+  return std::ranges::all_of(passage.pieces(), [](const Passage::Piece& piece) {
+    const std::string process =
+        ParsePrefix(piece.line->text.substr(0, piece.margin)).process;
+    return process.empty() || !absl::ascii_isalnum(process.back());
+  });
 }
 
 Passage Arrange(std::span<const Line> lines, const Layout& layout) {

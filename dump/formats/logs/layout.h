@@ -21,8 +21,14 @@ struct Layout {
   bool reversed = false;
 };
 
+// Whether many of the lines are as wide as any.
+bool LookWrapped(std::span<const Line> lines);
+
 // The layouts that these lines may have, simplest first.
 std::vector<Layout> PossibleLayouts(std::span<const Line> lines);
+
+// Whether the margin stops where a prefix would: not in the line's own words.
+bool EndsLikeAPrefix(const Passage& passage);
 
 Passage Arrange(std::span<const Line> lines, const Layout& layout);
 

@@ -9,7 +9,6 @@
 #include "allocator/state/state.h"
 #include "dump/contents.h"
 #include "dump/formats/input.h"
-#include "dump/formats/limits.h"
 #include "dump/formats/logs/histories.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/reports.h"
@@ -41,11 +40,7 @@ absl::StatusOr<Contents> ReadLog(Input& input) {
   internal::logs::Scanner scanner;
   for (std::string_view line; input.ReadLine(line);) {
     scanner.AddLine(line, !input.line_end().empty());
-    if (scanner.records() > kLogRecordLimit.most) {
-      return kLogRecordLimit.Exceeded();
-    }
-    if (scanner.failures() > kFailureLimit.most)
-      return kFailureLimit.Exceeded();
+    if (!scanner.status().ok()) return scanner.status();
   }
   internal::logs::Log log = std::move(scanner).Finish();
   IdentifyWriters(log);

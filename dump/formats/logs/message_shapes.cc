@@ -35,7 +35,8 @@ Telling TellingOf(const Parse& parse, std::string_view logged_mark) {
     return Telling::kEcho;
   }
   // One past the mark, or 0 if there is none.
-  const size_t logged = context.rfind(logged_mark) + 1;
+  const size_t logged = std::max(context.rfind(logged_mark) + 1,
+                                 context.rfind("Executionofreplica") + 1);
   const size_t raised =
       std::max(context.rfind("Error:") + 1, context.rfind("Error]") + 1);
   if (logged == raised) return Telling::kUnclear;
@@ -151,9 +152,17 @@ std::optional<Fact> ReadArenaRefused(Parse& parse) {
   return std::move(*message);
 }
 
+std::optional<std::string> ArenaNameUntil(Cursor& cursor,
+                                          std::string_view stop) {
+  const std::optional<std::string> name = cursor.Until(stop, 100);
+  // A space means that another line, or its prefix, has come between.
+  return name && !absl::StrContains(*name, ' ') ? name : std::nullopt;
+}
+
 std::optional<Fact> ReadArenaCreated(Parse& parse) {
   Cursor& cursor = parse.cursor;
-  const std::optional<std::string> name = cursor.Until("withfollowing", 100);
+  const std::optional<std::string> name =
+      ArenaNameUntil(cursor, "withfollowing");
   ArenaLine line{.kind = ArenaLine::Kind::kCreated};
   if (!name || !cursor.Until("memorylimit:", 250) ||
       !cursor.Match(&line.bytes, "arena_extend")) {
@@ -165,7 +174,7 @@ std::optional<Fact> ReadArenaCreated(Parse& parse) {
 
 std::optional<Fact> ReadArenaGrowing(Parse& parse) {
   Cursor& cursor = parse.cursor;
-  const std::optional<std::string> name = cursor.Until(".bin_num:", 100);
+  const std::optional<std::string> name = ArenaNameUntil(cursor, ".bin_num:");
   ArenaLine line{.kind = ArenaLine::Kind::kGrowing};
   if (!name || !cursor.Until("rounded_bytes:", 80) ||
       !cursor.Match(Last{&line.bytes})) {
@@ -176,9 +185,11 @@ std::optional<Fact> ReadArenaGrowing(Parse& parse) {
 }
 
 std::optional<Fact> ReadArenaReserving(Parse& parse) {
-  const std::optional<std::string> name = parse.cursor.Until("size:", 100);
-  if (!name) return parse.Damaged();
-  return ArenaLine{ArenaLine::Kind::kGrowing, parse.names.Intern(*name)};
+  const std::optional<std::string> name = ArenaNameUntil(parse.cursor, "size:");
+  ArenaLine line{.kind = ArenaLine::Kind::kReserved};
+  if (!name || !parse.cursor.Match(Last{&line.bytes})) return parse.Damaged();
+  line.arena = parse.names.Intern(*name);
+  return line;
 }
 
 std::optional<Fact> ReadArenaPool(Parse& parse) {
@@ -240,6 +251,8 @@ bool ReadNewFigures(Cursor& cursor, PyTorchFigures& figures) {
 std::optional<Fact> ReadPyTorchError(Parse& parse) {
   Cursor& cursor = parse.cursor;
   ByteRange request;
+  cursor.Match("**");  // People often put these words in bold.
+  if (!cursor.Match("Tried to allocate")) return std::nullopt;
   if (!cursor.Match(&request)) return parse.Damaged();
   Message message = NewMessage(Form::kPyTorch, TellingOf(parse, ".cpp:"),
                                Framework::kPyTorch, request);
@@ -290,9 +303,9 @@ constexpr std::array kShapes = std::to_array<Shape>({
     {"ExtendingBFCArenafor", ReadArenaGrowing},
     {"ReservingmemoryinBFCArenafor", ReadArenaReserving},
     {"Totalallocatedbytes:", ReadArenaPool},
-    {"CUDAoutofmemory.Triedtoallocate", ReadPyTorchError},
-    {"HIPoutofmemory.Triedtoallocate", ReadPyTorchError},
-    {"XPUoutofmemory.Triedtoallocate", ReadPyTorchError},
+    {"CUDAoutofmemory.", ReadPyTorchError},
+    {"HIPoutofmemory.", ReadPyTorchError},
+    {"XPUoutofmemory.", ReadPyTorchError},
     {"Traceback(mostrecentcalllast)", Only<Traceback>},
 });
 

@@ -38,6 +38,11 @@ size_t Passage::PieceAt(size_t at) const {
          pieces_.begin() - 1;
 }
 
+std::string_view Passage::MarginAt(size_t at) const {
+  const Piece& piece = pieces_[PieceAt(at)];
+  return std::string_view(piece.line->text).substr(0, piece.margin);
+}
+
 std::string Passage::Spelled(size_t begin, size_t end) const {
   std::string spelled;
   for (size_t at = begin; at < end; ++at) {
@@ -49,6 +54,7 @@ std::string Passage::Spelled(size_t begin, size_t end) const {
 
 Wrapping::Wrapping(const Passage& passage, const std::vector<size_t>& crossed)
     : passage_(passage),
+      is_wrapped_(!crossed.empty()),
       visible_(Measure(crossed, &Line::width)),
       raw_(Measure(crossed, &Line::raw_width)) {}
 
@@ -59,7 +65,7 @@ Wrapping::Widths Wrapping::Measure(const std::vector<size_t>& crossed,
     for (const Passage::Piece& piece : passage_.pieces()) {
       widest = std::max(widest, piece.line->*width);
     }
-    return {widest, widest};
+    return {widest, widest, widest};
   }
   std::vector<size_t> widths;
   widths.reserve(crossed.size());
@@ -67,35 +73,39 @@ Wrapping::Widths Wrapping::Measure(const std::vector<size_t>& crossed,
     widths.push_back(passage_.pieces()[piece].line->*width);
   }
   std::ranges::sort(widths);
-  return {widths[widths.size() / 4], widths[widths.size() * 3 / 4]};
+  // Lines whose tabs were expanded afterwards are wider than the rest.
+  const size_t median = widths[widths.size() / 2];
+  return {*std::ranges::lower_bound(widths,
+                                    median - std::min(median, kExpandedTab)),
+          widths[widths.size() / 10], widths.back()};
 }
+
+bool Wrapping::Widths::IsRagged() const { return low + kStrippedSpaces < most; }
 
 bool Wrapping::Widths::Fills(size_t width, size_t next_word) const {
-  const bool between_words = low + kStrippedSpaces < high;
-  if (between_words) return width >= low || width + next_word >= high;
-  return width + kStrippedSpaces >= low && width <= high + kExpandedTab;
+  return next_word > 0
+             ? width + next_word + kStrippedSpaces >= usual
+             : width + kStrippedSpaces >= usual && width <= most + kExpandedTab;
 }
 
-bool Wrapping::Continues(size_t piece) const {
+bool Wrapping::Continues(size_t piece, bool by_words) const {
   const size_t next = passage_.pieces()[piece + 1].begin;
-  size_t word = 1;
-  while (!passage_.GapAt(next + word)) ++word;
+  size_t word = by_words ? 1 : 0;
+  while (by_words && !passage_.GapAt(next + word)) ++word;
   const Line& line = *passage_.pieces()[piece].line;
   return visible_.Fills(line.width, word) || raw_.Fills(line.raw_width, word);
 }
 
-std::string Wrapping::PrefixOf(size_t at, size_t earliest) const {
+std::string Wrapping::PrefixOf(size_t at, size_t earliest,
+                               bool by_words) const {
   const std::vector<Passage::Piece>& pieces = passage_.pieces();
   earliest = std::max(earliest, at - std::min(at, kLongestPrefix));
   size_t first = passage_.PieceAt(at);
   while (first > 0 && pieces[first - 1].begin >= earliest &&
-         Continues(first - 1)) {
+         Continues(first - 1, by_words)) {
     --first;
   }
-  const Passage::Piece& piece = pieces[first];
-  std::string prefix = piece.line->text.substr(0, piece.margin);
-  if (!prefix.empty()) prefix += ' ';
-  return prefix + passage_.Spelled(std::max(piece.begin, earliest), at);
+  return passage_.Spelled(std::max(pieces[first].begin, earliest), at);
 }
 
 }  // namespace bfc::internal::logs

@@ -28,6 +28,7 @@ class Passage {
   const std::vector<Piece>& pieces() const { return pieces_; }
   // The index of the piece that holds position `at`.
   size_t PieceAt(size_t at) const;
+  std::string_view MarginAt(size_t at) const;
 
   // What stood just before position `at`, which may be text().size().
   bool GapAt(size_t at) const { return gaps_[at] != 0; }
@@ -56,23 +57,31 @@ class Wrapping {
   Wrapping(const Passage& passage, const std::vector<size_t>& crossed);
 
   // What stands before position `at` on its line as that was first written,
-  // starting no earlier than `earliest`.
-  std::string PrefixOf(size_t at, size_t earliest) const;
+  // starting no earlier than `earliest`. A line is taken to go on if it is
+  // full, or, with `by_words`, if it lacks room for the next word.
+  std::string PrefixOf(size_t at, size_t earliest, bool by_words) const;
+
+  bool IsWrapped() const { return is_wrapped_; }
+  // Whether lines break at widths that differ, as between words.
+  bool IsRagged() const { return visible_.IsRagged() && raw_.IsRagged(); }
 
  private:
-  // The lower and upper quartiles of the widths of wrapped lines.
+  // Of the wrapped lines.
   struct Widths {
-    size_t low = 0;
-    size_t high = 0;
+    size_t usual = 0;
+    size_t low = 0;  // Nine tenths are at least this wide.
+    size_t most = 0;
 
+    bool IsRagged() const;
     bool Fills(size_t width, size_t next_word) const;
   };
 
   Widths Measure(const std::vector<size_t>& crossed,
                  size_t Line::* width) const;
-  bool Continues(size_t piece) const;
+  bool Continues(size_t piece, bool by_words) const;
 
   const Passage& passage_;
+  bool is_wrapped_;
   Widths visible_;
   Widths raw_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
@@ -68,15 +70,13 @@ std::string Unescape(std::string_view escaped) {
 
 }  // namespace
 
-void PlainLines::Add(std::string_view raw, bool terminated,
-                     std::vector<Line>& lines) {
-  const size_t before = lines.size();
-  if (!AddJsonStrings(raw, lines)) AddText(raw, /*echo=*/false, lines);
-  if (lines.size() > before) lines.back().cut = !terminated;
+void PlainLines::Add(std::string_view raw, bool terminated, Sink sink) {
+  if (!AddJsonStrings(raw, terminated, sink))
+    AddText(raw, terminated, /*echo=*/false, sink);
 }
 
-bool PlainLines::AddJsonStrings(std::string_view raw,
-                                std::vector<Line>& lines) {
+bool PlainLines::AddJsonStrings(std::string_view raw, bool terminated,
+                                Sink sink) {
   raw.remove_prefix(std::min(raw.size(), raw.find_first_not_of("> ")));
   const std::optional<std::vector<JsonValue>> values = JsonValuesOf(raw);
   if (!values || values->empty()) return false;
@@ -86,16 +86,21 @@ bool PlainLines::AddJsonStrings(std::string_view raw,
   for (const auto& [key, escaped] : *values) {
     const bool is_metadata = !key.empty() && !absl::StrContains(escaped, ' ') &&
                              !absl::StrContains(escaped, "\\n");
-    if (!is_metadata) AddText(Unescape(escaped), key == "evalue", lines);
+    if (is_metadata) continue;
+    const bool is_closed = escaped.end() != raw.end();
+    AddText(Unescape(escaped), terminated || is_closed, key == "evalue", sink);
   }
   return true;
 }
 
-void PlainLines::AddText(std::string_view text, bool echo,
-                         std::vector<Line>& lines) {
+void PlainLines::AddText(std::string_view text, bool terminated, bool echo,
+                         Sink sink) {
   while (!text.empty()) {
+    const size_t size = text.size();
+    DropLineNumber(text);
+    const size_t dropped = size - text.size();
     Line line{.echo = echo};
-    line.text.reserve(std::min<size_t>(text.size(), 256));
+    line.text.reserve(std::min<size_t>(text.size(), 160));
     size_t at = 0;
     for (; at < std::min(text.size(), kLongestLine); ++at) {
       const char c = text[at];
@@ -107,16 +112,34 @@ void PlainLines::AddText(std::string_view text, bool echo,
         line.text += c == '\t' ? ' ' : c;
       }
     }
-    line.width = line.text.size();
-    line.raw_width = at;
+    line.width = dropped + line.text.size();
+    line.raw_width = dropped + at;
+    line.cut = !terminated && at == text.size();
     text.remove_prefix(std::min(text.size(), at + (at < kLongestLine)));
 
     const size_t start = line.text.find_first_not_of("> ");
     if (start == std::string::npos) continue;
     // One space stays: it may be all that parts this piece from the last.
     line.text.erase(0, start - (start > 0 && line.text[start - 1] == ' '));
-    lines.push_back(std::move(line));
+    sink(std::move(line));
   }
+}
+
+// A line's number, as `cat -n` and editors put it, could pass for the end of a
+// wrapped figure. A tab marks it, or else that it counts on from the last.
+void PlainLines::DropLineNumber(std::string_view& line) {
+  const std::string_view head = line.substr(0, 18);
+  const size_t first = head.find_first_not_of("> ");
+  const size_t after = head.find_first_not_of("0123456789", first);
+  int64_t number = 0;
+  if (after == std::string_view::npos ||
+      !absl::SimpleAtoi(line.substr(first, after - first), &number)) {
+    return;
+  }
+  const std::string_view rest = line.substr(after);
+  if (!rest.starts_with('\t') && !rest.starts_with("  ")) return;
+  const int64_t step = number - std::exchange(line_number_, number);
+  if (rest.starts_with('\t') || step == 1 || step == -1) line = rest;
 }
 
 bool PlainLines::IsVisible(char c) {

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "absl/functional/function_ref.h"
 
 namespace bfc::internal::logs {
 
@@ -21,17 +22,21 @@ struct Line {
 
 class PlainLines {
  public:
-  // Appends what one line of the file holds: no line, one, or several.
-  void Add(std::string_view raw, bool terminated, std::vector<Line>& lines);
+  using Sink = absl::FunctionRef<void(Line)>;
+
+  // Gives what one line of the file holds: no line, one, or very many.
+  void Add(std::string_view raw, bool terminated, Sink sink);
 
  private:
   enum class Escape : uint8_t { kNone, kStarted, kParameters };
 
-  bool AddJsonStrings(std::string_view raw, std::vector<Line>& lines);
-  void AddText(std::string_view text, bool echo, std::vector<Line>& lines);
+  bool AddJsonStrings(std::string_view raw, bool terminated, Sink sink);
+  void AddText(std::string_view text, bool terminated, bool echo, Sink sink);
+  void DropLineNumber(std::string_view& line);
   bool IsVisible(char c);
 
   bool in_json_ = false;
+  int64_t line_number_ = 0;
   Escape escape_ = Escape::kNone;  // Wrapping can split a colour code.
 };
 

@@ -19,12 +19,17 @@ constexpr LazyRE2 kChanging = {
     R"(\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? ?\d\d?)"
     R"((, ?\d{4},?)?|)"
     R"(\d\d?:\d\d:\d+([.,]\d+)?(Z|[+-]\d\d:?\d\d)?( ?[AP]M)?:?|)"
+    R"(\b\d\d:\d\d\b( ?[AP]M)?|)"
     // Seconds since some start; Kaggle adds the line's number.
-    R"(\d+\.\d+s( ?\d+)?|\d+\.\d{3,}|\d{10,}|)"
+    R"(^\W*\d+\.\d+([\]) ]|$)( *\d+( |$))?|)"
+    R"(\d+\.\d+s( *\d+)?|\d+\.\d{3,}|\d{10,}|)"
+    // The line's number.
+    R"(^\d+( |$)|)"
     // Severity.
     R"(\b((?i:info|warning|warn|error|debug)|[IWEF])\b|)"
     // The start of a message that goes on to the record.
-    R"(\[\w:onnxruntime.*|[\w.]*(Error|Exception).*|Non-zero.*)",
+    R"(\[\w:onnxruntime.*|[\w.]*(Error|Exception).*|)"
+    R"((Non-zero|Execution ?of|Resource ?exh|RESOURCE_EXH|OP_REQUIRES).*)",
     RE2::Latin1};
 
 constexpr LazyRE2 kThread = {R"((?:\.\d{6}| [IWEF] ) ?(\d{1,9})$)",

@@ -133,10 +133,10 @@ struct Tolerated {};
 
 // From ONNX Runtime's verbose log.
 struct ArenaLine {
-  enum class Kind : uint8_t { kCreated, kGrowing, kPool };
+  enum class Kind : uint8_t { kCreated, kReserved, kGrowing, kPool };
   Kind kind = Kind::kCreated;
   uint32_t arena = 0;  // For kPool, 0: the arena that is growing.
-  uint64_t bytes = 0;  // The limit, the request or the pool.
+  uint64_t bytes = 0;  // The limit, the reserve, the request or the pool.
 };
 
 // A __LOG_MEMORY__ line.

@@ -69,7 +69,9 @@ bool Concerns(const Message& message, const Report& report) {
 
 // A failure is logged once and raised once, so a second of either is another.
 bool Repeats(const Message& message, const Report& report) {
-  if (report.dump || message.telling == Telling::kEcho) return true;
+  if (report.dump || message.telling == Telling::kEcho ||
+      (message.telling == Telling::kRaised && message.form != Form::kPyTorch))
+    return true;
   if (message.form == Form::kTensor) return true;
   if (message.form == Form::kPyTorch) {
     return !(report.logged || report.raised) || message.cut ||
@@ -78,9 +80,21 @@ bool Repeats(const Message& message, const Report& report) {
   return message.telling == Telling::kLogged ? !report.logged : !report.raised;
 }
 
+// Whether any process writes again after another has. If none does, their
+// prefixes need not be trusted: they may differ only by some slow clock.
+bool ProcessesInterleave(const Log& log) {
+  size_t turns = 0;
+  uint32_t writing = log.processes.size();
+  for (const Record& record : log.records) {
+    turns += std::exchange(writing, record.process) != record.process;
+  }
+  return turns > log.processes.size();
+}
+
 class Gatherer {
  public:
-  explicit Gatherer(const Log& log) : log_(log) {}
+  explicit Gatherer(const Log& log)
+      : log_(log), interleaved_(ProcessesInterleave(log)) {}
 
   void Add(const Record& record) {
     if (const auto* message = record.As<Message>()) {
@@ -111,6 +125,10 @@ class Gatherer {
  private:
   using Writer = std::pair<uint32_t, uint32_t>;
 
+  Writer WriterOf(const Record& record) const {
+    return {interleaved_ ? record.process : 0, record.thread};
+  }
+
   static bool Continues(const Report& report, const Record& record,
                         Place place) {
     if (place.stage == Stage::kHeader || place < report.place) return false;
@@ -121,7 +139,7 @@ class Gatherer {
   }
 
   void AddToDump(const Record& record, Place place) {
-    Report*& report = writing_[{record.process, record.thread}];
+    Report*& report = writing_[WriterOf(record)];
     const bool is_header = record.As<Header>() != nullptr;
     if (report && report->mixed && !is_header) return;
     if (!report || !Continues(*report, record, place)) {
@@ -147,19 +165,21 @@ class Gatherer {
 
   // The report that a message is about, if it is not the first word of one.
   Report* Repeated(const Record& record, const Message& message) {
+    // A spoilt prefix may have put its other telling under another process.
+    const bool crosses_processes = message.telling == Telling::kEcho ||
+                                   (message.telling != Telling::kUnclear &&
+                                    message.form != Form::kPyTorch);
     Report* found = nullptr;
     const size_t oldest = reports_.size() - std::min(reports_.size(), kMemory);
     for (size_t i = reports_.size(); i > oldest; --i) {
       Report& report = reports_[i - 1];
       if (!Concerns(message, report) || !Repeats(message, report)) continue;
       if (report.process == record.process) return &report;
-      if (!found && (report.dump || message.telling == Telling::kEcho)) {
-        found = &report;
-      }
+      if (!found && (report.dump || crosses_processes)) found = &report;
     }
     if (found || message.form > Form::kXla) return found;
     // The error that follows a dump is about it, whatever size it names.
-    const auto last = writing_.find(Writer{record.process, record.thread});
+    const auto last = writing_.find(WriterOf(record));
     const bool follows_dump = last != writing_.end() && last->second &&
                               !last->second->message && has_dump_;
     return follows_dump ? last->second : nullptr;
@@ -232,8 +252,8 @@ class Gatherer {
                        " ", text));
     };
     note(cut_lists_,
-         "has a cut or damaged list of chunks, so the figures come from its "
-         "totals.");
+         "has a cut or damaged list of chunks; the figures come from what "
+         "is left.");
     note(headless_, "lacks the line that names the failed request.");
     note(cut_messages_, "has only the start of the message.");
     note(mixed_,
@@ -253,6 +273,7 @@ class Gatherer {
   }
 
   const Log& log_;
+  const bool interleaved_;
   std::deque<Report> reports_;
   absl::flat_hash_map<Writer, Report*> writing_;
   absl::flat_hash_map<uint32_t, Arenas> arenas_;

@@ -12,6 +12,11 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "dump/formats/limits.h"
 #include "dump/formats/logs/cursor.h"
 #include "dump/formats/logs/layout.h"
 #include "dump/formats/logs/passage.h"
@@ -29,7 +34,7 @@ constexpr size_t kContextBytes = 16 << 10;
 // Each search reads a block some forty times.
 constexpr int kMostLayoutSearches = 4;
 // With so few records, one that was missed whole would leave no other sign.
-constexpr size_t kFewRecords = 8;
+constexpr size_t kFewRecords = 32;
 
 // The shapes, by the characters that their anchors begin with.
 class Anchors {
@@ -68,6 +73,46 @@ struct Found {
   size_t previous_end = 0;
 };
 
+// Also gives the prefix as it stands, in `text`.
+Prefix PrefixOf(const Found& found, const Passage& passage,
+                const Wrapping& wrapping,
+                const absl::flat_hash_map<std::string, uint32_t>& known,
+                std::string& text) {
+  text =
+      wrapping.PrefixOf(found.begin, found.previous_end, wrapping.IsRagged());
+  Prefix prefix = ParsePrefix(text);
+  // The line above may be full by chance, if this one names a known process.
+  const size_t line_start = std::max(
+      found.previous_end, passage.pieces()[passage.PieceAt(found.begin)].begin);
+  if (std::string own = passage.Spelled(line_start, found.begin);
+      own.size() < text.size()) {
+    Prefix alone = ParsePrefix(own);
+    if (std::ranges::any_of(alone.process, absl::ascii_isalnum) &&
+        known.contains(alone.process)) {
+      prefix = std::move(alone);
+      text = std::move(own);
+    }
+  }
+  if (prefix.process.empty() && prefix.thread == 0 && wrapping.IsWrapped()) {
+    text = wrapping.PrefixOf(found.begin, found.previous_end, true);
+    prefix = ParsePrefix(text);
+  }
+  const std::string_view margin = passage.MarginAt(found.begin);
+  if (margin.empty()) return prefix;
+  text.insert(0, absl::StrCat(margin, " "));
+  std::string outer = ParsePrefix(margin).process;
+  if (std::ranges::any_of(outer, absl::ascii_isalnum)) {
+    prefix.process = std::move(outer);
+  }
+  return prefix;
+}
+
+// A message counts for more if its line also says how it is told.
+size_t Weight(const Fact& fact) {
+  const auto* message = std::get_if<Message>(&fact);
+  return message && message->telling != Message::Telling::kUnclear ? 3 : 2;
+}
+
 }  // namespace
 
 // A block's records, under one layout.
@@ -75,16 +120,32 @@ struct Scanner::Reading {
   Passage passage;
   std::vector<Found> found;
   std::vector<size_t> crossed;  // Pieces at whose end a record goes on.
-  size_t whole = 0;
+  size_t score = 0;             // The weight of the whole records.
+  size_t length = 0;            // Of their text.
   size_t damaged = 0;
+
+  // A margin left in can pass for part of a name or a number.
+  bool IsBetterThan(const Reading& other) const {
+    if (score != other.score) return score > other.score;
+    const auto goes_on_after_margin = [this](size_t piece) {
+      return passage.pieces()[piece + 1].margin > 0;
+    };
+    return length < other.length && !crossed.empty() &&
+           std::ranges::all_of(crossed, goes_on_after_margin) &&
+           EndsLikeAPrefix(passage);
+  }
 };
 
 void Scanner::AddLine(std::string_view line, bool terminated) {
-  const size_t before = lines_.size();
-  plain_lines_.Add(line, terminated, lines_);
-  if (lines_.size() == before) return;
-  // Even a short line takes memory.
-  unread_bytes_ += line.size() + sizeof(Line);
+  plain_lines_.Add(line, terminated,
+                   [this](Line plain) { Add(std::move(plain)); });
+}
+
+void Scanner::Add(Line line) {
+  // The caller will refuse the file, once it gets its turn.
+  if (!status().ok()) return;
+  unread_bytes_ += line.text.size() + sizeof(Line);
+  lines_.push_back(std::move(line));
   if (unread_bytes_ < kBlockBytes) return;
   unread_bytes_ = 0;
 
@@ -94,6 +155,13 @@ void Scanner::AddLine(std::string_view line, bool terminated) {
   const size_t dropped = StepBack(end, kContextBytes);
   lines_.erase(lines_.begin(), lines_.begin() + dropped);
   first_unread_ = end - dropped;
+}
+
+absl::Status Scanner::status() const {
+  if (log_.records.size() > kLogRecordLimit.most)
+    return kLogRecordLimit.Exceeded();
+  return failures_ > kFailureLimit.most ? kFailureLimit.Exceeded()
+                                        : absl::OkStatus();
 }
 
 Log Scanner::Finish() && {
@@ -110,17 +178,14 @@ size_t Scanner::StepBack(size_t end, size_t bytes) const {
 
 void Scanner::ScanBlock(size_t end) {
   Reading best = Read(layout_, end);
-  const bool short_file = first_unread_ == 0 && end == lines_.size();
-  const bool doubtful =
-      best.damaged > 0 || (short_file && best.whole < kFewRecords);
-  // One line of a minified notebook can hold a whole log.
-  const bool affordable = StepBack(end, 2 * kBlockBytes) == 0 &&
-                          layout_searches_ < kMostLayoutSearches;
-  if (doubtful && affordable) {
+  const bool has_few = end == lines_.size() && best.found.size() < kFewRecords;
+  const bool doubtful = best.damaged > 0 || (first_unread_ == 0 &&
+                                             (has_few || LookWrapped(lines_)));
+  if (doubtful && layout_searches_ < kMostLayoutSearches) {
     ++layout_searches_;
     for (const Layout& layout : PossibleLayouts(lines_)) {
       Reading reading = Read(layout, end);
-      if (reading.whole <= best.whole) continue;
+      if (!reading.IsBetterThan(best)) continue;
       best = std::move(reading);
       layout_ = layout;
     }
@@ -145,7 +210,11 @@ Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
     const size_t first = passage.PieceAt(parse.begin);
     const size_t line = passage.pieces()[first].line - lines_.data();
     const bool is_ours = line >= first_unread_ && line < end;
-    if (is_ours) ++(parse.damaged ? reading.damaged : reading.whole);
+    if (is_ours && parse.damaged) ++reading.damaged;
+    if (is_ours && !parse.damaged) {
+      reading.score += Weight(*fact);
+      reading.length += parse.cursor.at() - parse.begin;
+    }
     if (!fact) continue;
 
     const size_t last = passage.PieceAt(parse.cursor.at() - 1);
@@ -168,8 +237,9 @@ void Scanner::Keep(Reading& reading) {
   }
   const Wrapping wrapping(reading.passage, reading.crossed);
   for (Found& found : reading.found) {
-    const std::string text = wrapping.PrefixOf(found.begin, found.previous_end);
-    Prefix prefix = ParsePrefix(text);
+    std::string text;
+    Prefix prefix =
+        PrefixOf(found, reading.passage, wrapping, processes_, text);
     const auto [process, is_new] =
         processes_.try_emplace(prefix.process, log_.processes.size());
     if (is_new) log_.processes.push_back(std::move(prefix.process));

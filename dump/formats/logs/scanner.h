@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "dump/formats/logs/layout.h"
 #include "dump/formats/logs/plain_lines.h"
 #include "dump/formats/logs/records.h"
@@ -18,8 +19,8 @@ namespace bfc::internal::logs {
 class Scanner {
  public:
   void AddLine(std::string_view line, bool terminated);
-  size_t records() const { return log_.records.size(); }
-  size_t failures() const { return failures_; }
+  // An error once the log is past a limit.
+  absl::Status status() const;
 
   // The records, in the file's order.
   Log Finish() &&;
@@ -27,6 +28,7 @@ class Scanner {
  private:
   struct Reading;
 
+  void Add(Line line);
   // Records the lines from first_unread_ to `end`; the others are context.
   void ScanBlock(size_t end);
   Reading Read(const Layout& layout, size_t end);

@@ -118,14 +118,17 @@ void FindProcesses(Log& log) {
 // A stray header belongs with the dump that starts next; any other stray, and a
 // line that names no thread, with the record above.
 void PlaceStrays(Log& log) {
-  uint32_t next_dump = kStray;
+  const Record* next_dump = nullptr;
   for (auto record = log.records.rbegin(); record != log.records.rend();
        ++record) {
     const std::optional<Place> place = PlaceOf(*record);
     if (place == Place{Stage::kName} || place == Place{Stage::kBins, 0}) {
-      next_dump = record->process;
-    } else if (place == Place{Stage::kHeader} && record->process == kStray) {
-      record->process = std::exchange(next_dump, kStray);
+      next_dump = &*record;
+    } else if (place == Place{Stage::kHeader} && next_dump != nullptr) {
+      if (record->process == kStray) record->process = next_dump->process;
+      if (record->process != next_dump->process) continue;
+      if (record->thread == 0) record->thread = next_dump->thread;
+      if (record->thread == next_dump->thread) next_dump = nullptr;
     }
   }
   uint32_t above = 0;
