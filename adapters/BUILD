@@ -39,3 +39,16 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "dump",
+    srcs = ["dump.cc"],
+    hdrs = ["dump.h"],
+    implementation_deps = ["//dump/formats:memory_dump"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//allocator",
+        "//proto:memory_dump_cc_proto",
+        "@abseil-cpp//absl/status",
+    ],
+)

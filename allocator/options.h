@@ -17,7 +17,7 @@ enum class Policy : uint8_t { kCompact, kTensorFlow };
 enum class Growth : uint8_t { kFixed, kRegions, kPaged };
 
 struct Options {
-  // The most memory the pool may hold. Default: what the backing has.
+  // A cap on the bytes held. Default: the backing's capacity.
   std::optional<uint64_t> limit;
   BackingKind backing = BackingKind::kHost;
   int cuda_device = 0;
@@ -26,7 +26,7 @@ struct Options {
   std::optional<Growth> growth;
   // Default: 2 MiB; 4 KiB for a host or simulated pool limited to under 64 MiB.
   std::optional<uint64_t> page_size;
-  // How many threads may allocate without waiting for each other. Empty: auto.
+  // The most sub-pools that contending threads spread over. Empty: auto.
   std::optional<int> shards;
   std::string name = "bfc";
   // Free memory beyond this goes back to the backing. Default: keep it all.

@@ -130,7 +130,7 @@ class ReplayCommand final : public Command {
     allocator_flags_.DeclareAll(flags);
     selection_.DeclareAllocator(flags);
     flags.Option("--dump", "FILE", dump_,
-                 "Write the state at the failure, else at the end; .pb, "
+                 "Write the last state: that of the failure, if any; .pb, "
                  ".pbtxt or .json");
     flags.Option("--placements", "FILE", placements_,
                  "Write id,region,offset,chunk_bytes for each allocation");

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -14,6 +15,7 @@
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
 #include "allocator/engine/engine.h"
+#include "allocator/error.h"
 #include "allocator/op_scope.h"
 #include "allocator/stats.h"
 #include "allocator/version.h"
@@ -43,12 +45,23 @@ absl::Status CopyOut(Struct value, Struct* out) {
 bfc_allocator* bfc::internal::NewHandle(
     absl::StatusOr<std::unique_ptr<Allocator>> allocator) {
   if (Report(allocator.status()) != BFC_OK) return nullptr;
+  if ((*allocator)->options().timestamps) {
+    Report(absl::InvalidArgumentError(
+        "option timestamps: only the C++ API can advance the safe frontier"));
+    return nullptr;
+  }
   return new bfc_allocator{Engine::Of(**allocator), *std::move(allocator)};
 }
 
 bfc_allocator* bfc_create(const char* options, char* error, size_t error_size) {
-  bfc_allocator* handle = bfc::internal::NewHandle(
-      bfc::CreateAllocator(options == nullptr ? "" : options));
+  bfc_allocator* handle = nullptr;
+  try {
+    handle = bfc::internal::NewHandle(
+        bfc::CreateAllocator(options == nullptr ? "" : options));
+  } catch (const std::bad_alloc&) {
+    bfc::internal::Report(
+        bfc::MakeError(bfc::Error::kOutOfMemory, "on the host"));
+  }
   const char* message = "";
   if (handle == nullptr) bfc_last_error(&message);
   if (error != nullptr) std::snprintf(error, error_size, "%s", message);

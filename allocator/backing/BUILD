@@ -10,7 +10,7 @@ cc_library(
     name = "simulated_backing",
     srcs = ["simulated_backing.cc"],
     hdrs = ["simulated_backing.h"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
     deps = [":backing"],
 )
 
@@ -52,7 +52,7 @@ cc_library(
         "host_range.h",
     ],
     hdrs = ["host_backing.h"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
     deps = [
         ":address_set",
         ":backing",
@@ -98,7 +98,7 @@ cc_library(
         "cuda_memory.h",
     ],
     hdrs = ["cuda_backing.h"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
     deps = [
         ":backing",
         ":cuda_driver",

@@ -1,5 +1,5 @@
-// The records of one arena's chunks. They live outside the managed memory,
-// which may be a GPU's.
+// The records of one arena's chunks. They are kept apart from the buffers,
+// which the CPU may be unable to touch.
 #ifndef BFC_ALLOCATOR_CORE_CHUNK_TABLE_H_
 #define BFC_ALLOCATOR_CORE_CHUNK_TABLE_H_
 

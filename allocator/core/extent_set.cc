@@ -7,6 +7,12 @@
 
 namespace bfc::internal {
 
+uint64_t TotalSize(const std::vector<Extent>& extents) {
+  uint64_t total = 0;
+  for (const Extent extent : extents) total += extent.size();
+  return total;
+}
+
 void ExtentSet::Add(Extent extent) {
   if (auto below = begin_by_end_.find(extent.begin);
       below != begin_by_end_.end()) {

@@ -9,6 +9,8 @@
 
 namespace bfc::internal {
 
+uint64_t TotalSize(const std::vector<Extent>& extents);
+
 // A set of addresses, kept as maximal runs so that its size follows the number
 // of runs and not the bytes covered. Not thread-safe.
 class ExtentSet {

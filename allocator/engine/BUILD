@@ -61,7 +61,6 @@ cc_library(
         "//allocator/state",
         "//allocator/state:verdict",
         "@abseil-cpp//absl/base:core_headers",
-        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/functional:function_ref",

@@ -54,6 +54,7 @@ Engine::~Engine() { LeaveForkGuard(this); }
 
 absl::Status Engine::Deallocate(void* pointer, std::optional<Stream> stream) {
   if (pointer == nullptr) return absl::OkStatus();
+  if (IsPerThread(commons_.options, stream)) return PerThreadStreamError();
   if (Focus(ThreadState::Current()) && !stream &&
       TryDeallocate(*this, pointer)) {
     return absl::OkStatus();
@@ -71,6 +72,7 @@ absl::Status Engine::Deallocate(void* pointer, std::optional<Stream> stream) {
 
 absl::Status Engine::RecordStream(void* pointer, Stream stream) {
   if (pointer == nullptr) return absl::OkStatus();
+  if (IsPerThread(commons_.options, stream)) return PerThreadStreamError();
   return WithLiveChunk(pointer, [stream](Shard& shard, ChunkId id) {
     shard.RecordStream(id, stream);
   });
@@ -151,12 +153,20 @@ absl::Status Engine::SetLimit(uint64_t bytes) {
   }
   const ShardSet::AllLocked locked(shards_);
   Supply::Ledger& ledger = commons_.supply.ledger();
-  if (StatsLocked().bytes_in_use <= bytes) TrimLocked(bytes);
   if (ledger.held > bytes) {
-    return MakeError(Error::kOutOfMemory,
-                     absl::StrCat("the live buffers do not fit in a limit of ",
-                                  FormatSize(bytes), "; it stays at ",
-                                  FormatSize(ledger.limit)));
+    uint64_t needed = 0;
+    for (const auto& shard : shards_.all()) {
+      shard->pending.Drain();
+      needed += shard->grower->held_bytes() - shard->grower->SpareBytes();
+    }
+    if (needed > bytes) {
+      return MakeError(
+          Error::kOutOfMemory,
+          absl::StrCat("live and pending buffers keep ", FormatSize(needed),
+                       " held, so the limit cannot fall to ",
+                       FormatSize(bytes)));
+    }
+    TrimLocked(bytes);
   }
   ledger.limit = std::min(bytes, kMaxBytes);
   return absl::OkStatus();

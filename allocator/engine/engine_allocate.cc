@@ -4,14 +4,17 @@
 #include <chrono>
 #include <cstdint>
 #include <new>
+#include <span>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "allocator/allocation.h"
+#include "allocator/byte_size.h"
 #include "allocator/core/chunk_table.h"
 #include "allocator/core/extent.h"
 #include "allocator/engine/biased_lock.h"
@@ -28,9 +31,44 @@
 #include "allocator/state/verdict.h"
 
 namespace bfc::internal {
+namespace {
+
+// A request that a callback makes calls no callback.
+class InCallback {
+ public:
+  explicit InCallback(ThreadState& self) : self_(self) {
+    self.in_callback = true;
+  }
+  ~InCallback() { self_.in_callback = false; }
+
+ private:
+  ThreadState& self_;
+};
+
+// The headline, but for two causes that a state's figures do not show.
+std::string Explain(const Request& request, const Figures& figures) {
+  const Verdict verdict = Judge(figures);
+  if (verdict == Verdict::kFits && request.alignment > kGranule) {
+    return absl::StrCat("No free piece holds ", FormatSize(request.bytes),
+                        " at an alignment of ", FormatSize(request.alignment),
+                        ".");
+  }
+  if (verdict != Verdict::kRequestExceedsLimit &&
+      figures.page_size > figures.limit_bytes->low) {
+    return absl::StrCat("The limit of ", FormatSize(figures.limit_bytes->low),
+                        " is less than one page of ",
+                        FormatSize(*figures.page_size),
+                        "; raise it, or lower page_size.");
+  }
+  return Headline(figures);
+}
+
+}  // namespace
 
 absl::StatusOr<void*> Engine::Allocate(const Request& request) try {
   if (absl::Status status = CheckRequest(request); !status.ok()) return status;
+  if (IsPerThread(commons_.options, request.stream))
+    return PerThreadStreamError();
   if (request.bytes == 0) return nullptr;
   ThreadState& self = ThreadState::Current();
   if (Focus(self) && !request.stream) {
@@ -118,21 +156,33 @@ uint64_t Engine::AttemptEverywhere(ThreadState& self, const Request& request) {
   }
   commons_.supply.ledger().refused = false;
 
-  Shard* shard = home;
-  ChunkId id = home->Allocate(request, self.label, donors);
-  if (id == kNoChunk && request.bytes <= commons_.supply.limit()) {
-    bool waited = false;
+  if (request.bytes > commons_.supply.limit()) return 0;
+
+  Shard* shard = nullptr;
+  ChunkId id = kNoChunk;
+  const auto try_in = [&](std::span<Shard* const> candidates, auto method) {
+    return std::ranges::any_of(candidates, [&](Shard* each) {
+      shard = each;
+      id = (each->*method)(request, self.label, donors);
+      return id != kNoChunk;
+    });
+  };
+  const auto try_best_fits = [&] {
+    return try_in({&home, 1}, &Shard::Allocate) ||
+           try_in(std::span(order).subspan(1), &Shard::Lend);
+  };
+  const auto wait_for_streams = [&] {
+    bool any_pending = false;
     for (Shard* each : order) {
-      waited |= !each->pending.index().empty();
+      any_pending |= !each->pending.index().empty();
       each->pending.Drain();
     }
-    if (waited) id = home->Allocate(request, self.label, donors);
-    for (auto next = order.begin(); id == kNoChunk && next != order.end();) {
-      shard = *next++;
-      id = shard->Scavenge(request, self.label, donors);
-    }
-  }
-  if (id == kNoChunk) return 0;
+    return any_pending;
+  };
+  const bool placed = try_best_fits() ||
+                      (wait_for_streams() && try_best_fits()) ||
+                      try_in(order, &Shard::Scavenge);
+  if (!placed) return 0;
 
   shards_.SettlePeaks();
   if (!observers_.empty()) {
@@ -146,12 +196,10 @@ uint64_t Engine::AttemptEverywhere(ThreadState& self, const Request& request) {
 }
 
 uint64_t Engine::RetryWithCallback(ThreadState& self, const Request& request) {
-  // A request made by the callback itself does not call it again.
   if (!on_pressure_ || self.in_callback) return 0;
-  self.in_callback = true;
-  const absl::Cleanup done = [&self] { self.in_callback = false; };
+  const InCallback in_callback(self);
 
-  int64_t most_unused = -1;
+  int64_t best_progress = -1;
   do {
     const ShardSet::AllLocked locked(shards_);
     if (const uint64_t address = AttemptEverywhere(self, request)) {
@@ -159,10 +207,11 @@ uint64_t Engine::RetryWithCallback(ThreadState& self, const Request& request) {
     }
     // A callback that claims to help but does not is not asked for ever.
     const Stats stats = StatsLocked();
-    const auto unused =
-        static_cast<int64_t>(stats.limit_bytes - stats.bytes_in_use);
-    if (unused <= most_unused) break;
-    most_unused = unused;
+    // Freed bytes count once while they are pending, and twice when safe.
+    const auto progress = static_cast<int64_t>(
+        2 * (stats.limit_bytes - stats.bytes_in_use) - stats.pending_bytes);
+    if (progress <= best_progress) break;
+    best_progress = progress;
   } while (on_pressure_(request.bytes));
   return 0;
 }
@@ -189,6 +238,7 @@ uint64_t Engine::RetryUntilDeadline(ThreadState& self, const Request& request) {
 
 absl::StatusOr<void*> Engine::AttemptOrFail(ThreadState& self,
                                             const Request& request) {
+  const bool report = on_failure_ && !self.in_callback;
   State state;
   std::vector<ShardCopy> copies;
   {
@@ -204,15 +254,16 @@ absl::StatusOr<void*> Engine::AttemptOrFail(ThreadState& self,
                 .op_name = self.label.op_name,
                 .backing_refused = commons_.supply.ledger().refused};
     state = SummaryLocked();
-    if (on_failure_) {
+    if (report) {
       for (const auto& shard : shards_.all()) copies.emplace_back(*shard);
     }
   }
-  if (on_failure_) {
+  if (report) {
     AddChunksToState(copies, state);
+    const InCallback in_callback(self);
     on_failure_(state);
   }
-  return MakeError(Error::kOutOfMemory, Headline(state.stated));
+  return MakeError(Error::kOutOfMemory, Explain(request, state.stated));
 }
 
 }  // namespace bfc::internal

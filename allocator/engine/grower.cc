@@ -22,6 +22,11 @@ void Grower::TrimChunk(ChunkId id, uint64_t bytes) {
   for (const Spare& spare : spares) Release(spare);
 }
 
+uint64_t Grower::SpareBytes() {
+  Grower* const self = this;
+  return TotalBytes(FindSpare({&self, 1}, kMaxBytes));
+}
+
 void Grower::Refresh(ChunkId id) {
   ChunkRecord& chunk = arena_[id];
   chunk.unbacked =

@@ -44,6 +44,8 @@ class Grower {
   uint64_t Trim(uint64_t bytes);
   void TrimChunk(ChunkId id, uint64_t bytes);
 
+  uint64_t SpareBytes();
+
   // Brings a free chunk's `unbacked` up to date.
   void Refresh(ChunkId id);
   // The longest stretch of a free chunk that has memory.

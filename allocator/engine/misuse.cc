@@ -37,6 +37,12 @@ absl::Status CheckRequest(const Request& request) {
   return absl::OkStatus();
 }
 
+absl::Status PerThreadStreamError() {
+  return MakeError(
+      Error::kInvalidArgument,
+      "cudaStreamPerThread is not one stream; create a stream and pass that");
+}
+
 absl::Status BadPointerError(const ShardSet& shards, uint64_t address) {
   for (const auto& shard : shards.all()) {
     const ChunkId id = shard->arena.FindContaining(address);
@@ -46,8 +52,8 @@ absl::Status BadPointerError(const ShardSet& shards, uint64_t address) {
       return MakeError(
           Error::kInteriorPointer,
           absl::StrFormat(
-              "%#x is %d bytes into allocation %d (op \"%s\"); nothing was "
-              "changed; pass its start, %#x",
+              "%#x is at offset %d of buffer %d, made by \"%s\", which begins "
+              "at %#x; nothing was changed",
               address, address - chunk.address, chunk.allocation_id,
               absl::Utf8SafeCEscape(OpName::FromId(chunk.op_name).text()),
               chunk.address));

@@ -40,7 +40,7 @@ class PageGrower final : public Grower {
 
     const std::vector<Extent> gaps = held().Absent(pages);
     const uint64_t room = supply_.room();
-    const uint64_t missing = SizeOf(gaps);
+    const uint64_t missing = TotalSize(gaps);
     if (missing > room &&
         TotalBytes(FindSpare(donors, missing - room, pages)) < missing - room) {
       return false;
@@ -62,12 +62,6 @@ class PageGrower final : public Grower {
   }
 
  private:
-  static uint64_t SizeOf(const std::vector<Extent>& extents) {
-    uint64_t total = 0;
-    for (const Extent extent : extents) total += extent.size();
-    return total;
-  }
-
   // So much more than the limit that placement does not depend on the limit.
   std::optional<Extent> ReserveRange(uint64_t least) {
     const uint64_t wanted =
@@ -135,8 +129,8 @@ class PageGrower final : public Grower {
   bool MoveSpareInto(Extent pages, Donors donors) {
     std::vector<Extent> gaps = held().Absent(pages);
     if (gaps.empty()) return true;
-    const std::vector<Spare> spares = FindSpare(donors, SizeOf(gaps), pages);
-    if (TotalBytes(spares) < SizeOf(gaps)) return false;
+    const std::vector<Spare> spares = FindSpare(donors, TotalSize(gaps), pages);
+    if (TotalBytes(spares) < TotalSize(gaps)) return false;
 
     auto gap = gaps.begin();
     for (Spare spare : spares) {

@@ -73,6 +73,12 @@ ChunkId Shard::Allocate(const Request& request, const ChunkLabel& label,
   return AllocateAt(place, request, label, donors);
 }
 
+ChunkId Shard::Lend(const Request& request, const ChunkLabel& label,
+                    Grower::Donors donors) {
+  arena.Reserve();
+  return AllocateAt(BestPlace(request), request, label, donors);
+}
+
 ChunkId Shard::Scavenge(const Request& request, const ChunkLabel& label,
                         Grower::Donors donors) {
   arena.Reserve();
@@ -196,7 +202,7 @@ std::optional<Shard::Place> Shard::PlaceNeedingFewestPages(
 }
 
 // Chunks that wait for the frontier are unmerged, so a run of them and their
-// free neighbours may hold what none does alone.
+// free neighbours may hold what none does alone. The run with most pages wins.
 std::optional<Shard::Place> Shard::PlaceAcrossPending(
     const Request& request) const {
   const auto is_free = [&](ChunkId id) {
@@ -205,6 +211,8 @@ std::optional<Shard::Place> Shard::PlaceAcrossPending(
   const auto may_take = [&](ChunkId id) {
     return pending.MayTake(request, arena[id]);
   };
+  std::optional<Place> best;
+  uint64_t most_held = 0;
   for (ChunkId first : pending.HeldForFrontier()) {
     if (!may_take(first)) continue;
     if (is_free(arena[first].previous)) first = arena[first].previous;
@@ -214,14 +222,17 @@ std::optional<Shard::Place> Shard::PlaceAcrossPending(
     for (ChunkId id = first; is_free(id) || may_take(id); id = arena[id].next) {
       run.end = arena[id].extent().end;
     }
-    if (const std::optional<Extent> extent = AtBottom(run, request)) {
-      while (!arena[first].extent().Contains(extent->begin)) {
-        first = arena[first].next;
-      }
-      return Place{first, *extent};
+    const std::optional<Extent> extent = AtBottom(run, request);
+    if (!extent) continue;
+    const uint64_t held = TotalSize(grower->held().Present(*extent));
+    if (best && held <= most_held) continue;
+    while (!arena[first].extent().Contains(extent->begin)) {
+      first = arena[first].next;
     }
+    best = Place{first, *extent};
+    most_held = held;
   }
-  return std::nullopt;
+  return best;
 }
 
 ChunkId Shard::AllocateAt(const std::optional<Place>& place,

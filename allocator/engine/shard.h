@@ -49,6 +49,9 @@ class alignas(128) Shard {
   // request. Throws std::bad_alloc if there is no memory for bookkeeping.
   ChunkId Allocate(const Request& request, const ChunkLabel& label,
                    Grower::Donors donors);
+  // By best fit among the addresses that it has.
+  ChunkId Lend(const Request& request, const ChunkLabel& label,
+               Grower::Donors donors);
   // The last resort: anywhere at all that the request can go, in O(holes).
   ChunkId Scavenge(const Request& request, const ChunkLabel& label,
                    Grower::Donors donors);

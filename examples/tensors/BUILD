@@ -14,7 +14,7 @@ EXAMPLES = {
     ],
     "descriptor": ["//tensor"],
     "mem_chunk": [
-        "//dump/formats:memory_dump",
+        "//adapters:dump",
         "//proto:memory_dump_cc_proto",
     ],
     "memory_log": ["//tensor:records"],

@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "adapters/create.h"
+#include "adapters/dump.h"
 #include "allocator/op_scope.h"
-#include "dump/formats/memory_dump.h"
 #include "proto/memory_dump.pb.h"
 
 int main() {
@@ -12,7 +12,7 @@ int main() {
   const bfc::OpScope scope("conv1", /*step_id=*/7);
   if (!allocator->Allocate(1000).ok()) return 1;
 
-  const bfc::MemoryDump dump = bfc::ToMemoryDump(allocator->Snapshot());
+  const bfc::MemoryDump dump = bfc::DumpOf(*allocator);
   for (const bfc::MemChunk& chunk : dump.chunk()) {
     std::cout << chunk.ShortDebugString() << '\n';
   }

@@ -6,7 +6,9 @@ cc_test(
     srcs = ["adapters_test.cc"],
     tags = ["sanitize"],
     deps = [
+        "//adapters:create",
         "//adapters:dlpack",
+        "//adapters:dump",
         "//adapters:pmr",
         "//adapters/c",
         "//adapters/c:wrapper",

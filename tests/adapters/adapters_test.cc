@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -14,7 +15,9 @@
 #include <tuple>
 #include <vector>
 
+#include "adapters/create.h"
 #include "adapters/dlpack.h"
+#include "adapters/dump.h"
 #include "adapters/pmr.h"
 #include "bfc/bfc.hpp"
 #include "tests/tensor/fixtures.h"
@@ -183,6 +186,15 @@ TEST(DLPackTest, BlocksAndSimulatedMemoryAreRefused) {
   EXPECT_THAT(ErrorText(ToDLPack(MakeTensor(MakeAllocator("backing=simulated"),
                                             Native({8}, "x")))),
               HasSubstr("real memory"));
+}
+
+TEST(DumpTest, WritesTheEncodingThatThePathNames) {
+  const auto allocator = CreateAllocator("backing=simulated,name=pool").value();
+  const std::string path = ::testing::TempDir() + "/pool.pbtxt";
+  ASSERT_TRUE(WriteDump(*allocator, path).ok());
+  std::string first_line;
+  std::getline(std::ifstream(path), first_line);
+  EXPECT_EQ(first_line, "allocator_name: \"pool\"");
 }
 
 }  // namespace

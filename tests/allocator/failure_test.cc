@@ -68,6 +68,25 @@ TEST(FailureTest, ACallbackThatFreesNothingIsNotAskedAgain) {
   EXPECT_EQ(calls, 1);
 }
 
+TEST(FailureTest, AFailureWithinTheFailureHookDoesNotCallItAgain) {
+  std::unique_ptr<Allocator> allocator;
+  int calls = 0;
+  allocator = MustCreate("limit=4K", {.on_failure = [&](const State&) {
+                           calls += !allocator->Allocate(KiB(8)).ok();
+                         }});
+  EXPECT_FALSE(allocator->Allocate(KiB(8)).ok());
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(FailureTest, NamesAnAlignmentOrAPageSizeThatIsToBlame) {
+  const auto fixed = MustCreate("limit=1M,growth=fixed");
+  MustAllocate(*fixed, 1);
+  EXPECT_THAT(fixed->Allocate(256, MiB(2)).status().message(),
+              HasSubstr("at an alignment of 2.00 MiB"));
+  EXPECT_THAT(MustCreate("limit=3000")->Allocate(1).status().message(),
+              HasSubstr("less than one page of 4.00 KiB"));
+}
+
 TEST(FailureTest, AWaitingRequestGetsWhatAnotherThreadFrees) {
   const auto allocator = MustCreate("limit=4K,wait_ms=600000");
   void* all = MustAllocate(*allocator, KiB(4));
@@ -94,7 +113,7 @@ TEST(FailureTest, AnInteriorPointerErrorNamesItsBuffer) {
   const uintptr_t address = Address(MustAllocate(*allocator, 100));
   EXPECT_THAT(
       allocator->Deallocate(reinterpret_cast<void*>(address + 8)).message(),
-      HasSubstr("is 8 bytes into allocation 1 (op \"relu\\033\")"));
+      HasSubstr("at offset 8 of buffer 1, made by \"relu\\033\""));
 }
 
 #ifdef __SANITIZE_ADDRESS__

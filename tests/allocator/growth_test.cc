@@ -120,6 +120,14 @@ TEST_F(CombTest, TheLimitFallsOnlyAsFarAsTheLiveBuffers) {
   EXPECT_EQ(Audit(*allocator_), "");
 }
 
+TEST(PagedTest, ARefusedLimitTrimsNothing) {
+  const auto allocator = MustCreate("");
+  MustAllocate(*allocator, 1);
+  MustFree(*allocator, MustAllocate(*allocator, MiB(500)));
+  EXPECT_FALSE(allocator->SetLimit(MiB(1)).ok());
+  EXPECT_EQ(allocator->stats().pool_bytes, MiB(502));
+}
+
 TEST(PagedTest, UsesTheHeldEndOfAHoleRatherThanFail) {
   const auto allocator = MustCreate("limit=8K");
   void* low = MustAllocate(*allocator, KiB(7));

@@ -1,4 +1,6 @@
 // Chunks that are freed but not yet safe: streams, and the timing counter.
+#include <array>
+
 #include "allocator/error.h"
 #include "allocator/state/verdict.h"
 #include "gtest/gtest.h"
@@ -64,6 +66,29 @@ TEST_F(StreamTest, UnderPressureItWaitsRatherThanFail) {
   MustFree(*allocator_, all);
   EXPECT_EQ(BusyPage(kCopy), all);
   EXPECT_EQ(device_.waits, 1);
+}
+
+TEST(CudaStreamTest, ThePerThreadHandleIsRefused) {
+  StrictDevice device;
+  const auto allocator = MustCreate("backing=cuda", device.AsHooks());
+  const Stream per_thread{2};
+  void* pointer = MustAllocate(*allocator, 1);
+  for (const absl::Status& status :
+       {allocator->Allocate({.bytes = 1, .stream = per_thread}).status(),
+        allocator->RecordStream(pointer, per_thread),
+        allocator->DeallocateOnStream(pointer, per_thread)}) {
+    EXPECT_EQ(ErrorOf(status), Error::kInvalidArgument);
+  }
+}
+
+TEST(TimestampTest, ARequestPrefersStampedNeighboursThatHaveTheirPages) {
+  const auto allocator = MustCreate("timestamps=true,limit=64M");
+  std::array<void*, 4> low = {};
+  for (void*& pointer : low) pointer = MustAllocate(*allocator, MiB(8));
+  MustAllocate(*allocator, MiB(24));
+  MustFree(*allocator, MustAllocate(*allocator, MiB(8)));
+  for (void* pointer : low) MustFree(*allocator, pointer);
+  EXPECT_EQ(MustAllocate(*allocator, MiB(32)), low[0]);
 }
 
 TEST(TimestampTest, ARequestRefusesChunksFreedAfterItsCount) {

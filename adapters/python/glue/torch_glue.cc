@@ -80,6 +80,8 @@ std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
         "autograd::engine::evaluate_function: ";
     std::string_view name = call.name();
     if (name.starts_with(kBackward)) name.remove_prefix(kBackward.size());
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a C string's
+    // tail.
     bfc_set_scope(name.data(), step);
   }
   return nullptr;
