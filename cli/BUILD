@@ -24,8 +24,6 @@ cc_library(
 cc_library(
     name = "explaining_commands",
     srcs = [
-        "analysis.cc",
-        "analysis_text.cc",
         "analyze_command.cc",
         "answer_json.cc",
         "conversion.cc",
@@ -33,20 +31,15 @@ cc_library(
         "diff_command.cc",
         "diff_text.cc",
         "fit_command.cc",
-        "history_text.cc",
         "replay_command.cc",
-        "state_text.cc",
     ],
     hdrs = [
-        "analysis.h",
-        "analysis_text.h",
         "answer_json.h",
         "conversion.h",
         "diff_text.h",
-        "history_text.h",
-        "state_text.h",
     ],
     deps = [
+        ":analysis",
         ":command",
         ":text",
         "//allocator",
@@ -111,6 +104,36 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+# What a file says, in words.
+cc_library(
+    name = "analysis",
+    srcs = [
+        "analysis.cc",
+        "analysis_text.cc",
+        "history_text.cc",
+        "state_text.cc",
+    ],
+    hdrs = [
+        "analysis.h",
+        "analysis_text.h",
+        "history_text.h",
+        "state_text.h",
+    ],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":text",
+        "//allocator:byte_size",
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "//dump:contents",
+        "//dump:explain_history",
+        "//dump:explain_state",
+        "//dump:holders",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 

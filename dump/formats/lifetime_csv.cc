@@ -123,7 +123,7 @@ class LifetimeReader {
   NameTable ids_;  // Row i has index i + 1.
   std::vector<Lifetime> rows_;
   std::vector<Boundary> boundaries_;
-  uint64_t total_bytes_ = 0;
+  absl::uint128 total_bytes_ = 0;
   bool ignored_ = false;
 };
 

@@ -38,8 +38,10 @@ inline constexpr Limit kStringLimit{64ULL << 20, "the length of one string",
 inline constexpr Limit kNestingLimit{100, "nesting", "100 levels"};
 inline constexpr Limit kChunkLimit{16'000'000, "chunks in one state",
                                    "16 million"};
-inline constexpr Limit kEventLimit{200'000'000, "events in one history",
-                                   "200 million"};
+inline constexpr Limit kEventLimit{16'000'000, "events in one history",
+                                   "16 million"};
+inline constexpr Limit kProfileRecordLimit{
+    32'000'000, "records in a profiler trace", "32 million"};
 inline constexpr Limit kPickleObjectLimit{40'000'000, "objects in a pickle",
                                           "40 million"};
 inline constexpr Limit kPickleOpcodeLimit{500'000'000, "opcodes in a pickle",
@@ -50,7 +52,8 @@ inline constexpr Limit kMessageLimit{
     16'000'000, "chunks and other records in a protocol buffer", "16 million"};
 inline constexpr Limit kLogRecordLimit{16'000'000, "memory records in a log",
                                        "16 million"};
-inline constexpr Limit kFailureLimit{100'000, "failures in a log", "100,000"};
+inline constexpr Limit kFailureLimit{100'000, "failures in one file",
+                                     "100,000"};
 
 }  // namespace bfc
 

@@ -1,8 +1,13 @@
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "dump/formats/csv_cell.h"
@@ -30,6 +35,18 @@ constexpr std::array<std::string_view, 9> kColumns = {
     "alignment", "stream", "thread", "lacks"};
 constexpr CsvSchema kSchema = {.columns = kColumns, .required = 3};
 
+// Lets a set of buffers be searched by id, without a second copy of each.
+struct ById {
+  using is_transparent = void;
+
+  std::string_view Id(std::string_view id) const { return id; }
+  std::string_view Id(uint32_t buffer) const { return (*ids)[buffer]; }
+  size_t operator()(const auto& key) const { return absl::HashOf(Id(key)); }
+  bool operator()(const auto& a, const auto& b) const { return Id(a) == Id(b); }
+
+  const std::vector<std::string>* ids = nullptr;
+};
+
 class TraceReader {
  public:
   explicit TraceReader(Input& input) : table_(input, kSchema) {}
@@ -40,6 +57,7 @@ class TraceReader {
       if (!builder_.status().ok()) table_.Fail(builder_.status().message());
     }
     if (!table_.status().ok()) return table_.status();
+    live_.clear();
     absl::StatusOr<History> history = std::move(builder_).Finish();
     if (!history.ok()) return history.status();
 
@@ -83,15 +101,16 @@ class TraceReader {
     if (std::popcount(buffer.alignment) > 1) {
       table_.FailCell(kAlignment, "is not a power of two");
     }
-    if (!live_.try_emplace(buffer.id, (builder_.*add)(buffer, Context()))
-             .second) {
+    const uint32_t handle = (builder_.*add)(buffer, Context());
+    if (!table_.status().ok() || !builder_.status().ok()) return;
+    if (!live_.insert(handle).second) {
       table_.FailCell(kId, "is already live: it was not freed before this row");
     }
   }
 
   void Free() {
     if (const auto entry = live_.extract(table_.Id(kId))) {
-      builder_.Free(entry.mapped(), Context());
+      builder_.Free(entry.value(), Context());
     } else {
       table_.FailCell(kId,
                       "is unknown: this row frees a buffer that was never "
@@ -113,7 +132,8 @@ class TraceReader {
 
   CsvTable table_;
   HistoryBuilder builder_;
-  absl::flat_hash_map<std::string, uint32_t> live_;
+  const ById by_id_ = {&builder_.history().ids};
+  absl::flat_hash_set<uint32_t, ById, ById> live_{0, by_id_, by_id_};
   NameTable labels_;
 };
 

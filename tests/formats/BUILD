@@ -6,6 +6,7 @@ cc_library(
     testonly = True,
     srcs = ["reading.cc"],
     hdrs = ["reading.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//dump:contents",
         "//dump/formats:input",

@@ -103,7 +103,8 @@ class OperatorIndex {
 class Profile {
  public:
   absl::Status Add(const ChromeRecord& record) {
-    if (++records_ > kEventLimit.most) return kEventLimit.Exceeded();
+    if (++records_ > kProfileRecordLimit.most)
+      return kProfileRecordLimit.Exceeded();
     if (record.name == "[memory]" || record.name == "[OutOfMemory]") {
       return AddMemoryEvent(record);
     }
@@ -153,6 +154,10 @@ class Profile {
     if (devices_.size() > kAllocatorLimit.most) {
       return kAllocatorLimit.Exceeded();
     }
+    if (events.changes.size() == kEventLimit.most)
+      return kEventLimit.Exceeded();
+    if (failure && ++failures_ > kFailureLimit.most)
+      return kFailureLimit.Exceeded();
     (failure ? events.failures : events.changes)
         .push_back(
             {.time = record.time,
@@ -240,6 +245,7 @@ class Profile {
   }
 
   uint64_t records_ = 0;
+  uint64_t failures_ = 0;
   std::map<Device, DeviceEvents> devices_;
   absl::flat_hash_map<int64_t, uint64_t> capacities_;
   OperatorIndex operators_;

@@ -76,7 +76,7 @@ class Extractor {
   // Every segment, block and entry of a real snapshot is an object of its own.
   // Lists that share them could describe billions in a few kilobytes.
   bool Spend() {
-    if (budget_-- == 0) Fail("its lists repeat the same objects");
+    if (--budget_ < 0) Fail("its lists repeat the same objects");
     if (devices_.size() > kAllocatorLimit.most) {
       status_.Update(kAllocatorLimit.Exceeded());
     }
@@ -174,7 +174,7 @@ class Extractor {
   }
 
   absl::Status status_;
-  uint64_t budget_;
+  int64_t budget_;
   FrameNamer namer_;
   StepClock clock_;
   std::map<int64_t, DeviceRecord> devices_;

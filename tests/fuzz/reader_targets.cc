@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "allocator/options.h"
+#include "allocator/state/state.h"
+#include "cli/analysis.h"
+#include "cli/analysis_text.h"
+#include "dump/contents.h"
+#include "dump/explain_history.h"
+#include "dump/explain_state.h"
+#include "dump/fit.h"
+#include "dump/formats/encoding.h"
+#include "dump/formats/input.h"
+#include "dump/formats/lifetime_csv.h"
+#include "dump/formats/memory_dump.h"
+#include "dump/formats/proto_file.h"
+#include "dump/formats/pytorch/profile.h"
+#include "dump/formats/pytorch/snapshot.h"
+#include "dump/formats/read.h"
+#include "dump/formats/trace_csv.h"
+#include "dump/history.h"
+#include "dump/replay.h"
+#include "tests/allocator/support.h"
+#include "tests/formats/reading.h"
+#include "tests/fuzz/targets.h"
+
+namespace bfc::fuzz {
+namespace {
+
+constexpr size_t kMostEventsToReplay = 200;
+constexpr size_t kMostEventsToFit = 12;
+
+// Stands in for a command's flags. Taken from the input's size, so that one
+// input always does the same.
+struct Choices {
+  explicit Choices(size_t size)
+      : request(uint64_t{1} << (size % 41)),
+        configuration(kConfigurations[size % kConfigurations.size()]),
+        tight(size % 3 == 0),
+        thorough(size % 8 == 0) {}
+
+  uint64_t request;
+  std::pair<Policy, Growth> configuration;
+  bool tight;     // A limit of just the live bytes.
+  bool thorough;  // Whether to take the slow steps too.
+};
+
+void RequireSameAsDump(const State& state) {
+  const Contents again =
+      MustRead(EncodeMemoryDump(state, Encoding::kBinary).value());
+  Require(again.states.size() == 1, "a dump holds other than one state");
+  Require(ExplainState(again.states[0]).verdict == ExplainState(state).verdict,
+          "the verdict changes in a dump");
+}
+
+cli::Report ReportOn(State state) {
+  StateExplanation explanation = ExplainState(state);
+  return {.state = std::move(state), .explanation = std::move(explanation)};
+}
+
+void ReplayAndFit(const History& history, const Choices& choices,
+                  cli::Analysis& analysis) {
+  Options options = {.backing = BackingKind::kSimulated,
+                     .policy = choices.configuration.first,
+                     .growth = choices.configuration.second};
+  if (choices.tight) options.limit = FindPeak(history).bytes;
+  absl::StatusOr<ReplayResult> result = Replay(history, options);
+  if (!result.ok()) return;
+  RequireNoFault(test::Audit(result->state));
+  if (result->failed_event) {
+    analysis.reports.push_back(ReportOn(std::move(result->state)));
+  }
+
+  // The other kinds of growth take a thousand replays.
+  if (!choices.thorough || history.events.size() > kMostEventsToFit ||
+      options.growth != Growth::kPaged) {
+    return;
+  }
+  const absl::StatusOr<Fit> fit = FindFit(history, options);
+  if (!fit.ok()) return;
+  options.limit = fit->limit_bytes;
+  Require(ReplayForStats(history, options).value().failed_allocations == 0,
+          "the history fails under the limit that fits it");
+}
+
+void Use(Contents contents, const Choices& choices) {
+  cli::Analysis analysis;
+  for (State& state : contents.states) {
+    if (choices.thorough) RequireSameAsDump(state);
+    if (!choices.tight) AssumeFailedRequest(state, choices.request);
+    analysis.reports.push_back(ReportOn(std::move(state)));
+  }
+  for (History& history : contents.histories) {
+    HistoryExplanation explanation = ExplainHistory(history);
+    Require(TotalsOf(history).peak == explanation.peak_of_new_buffers,
+            "the peak is wrong");
+    if (history.events.size() <= kMostEventsToReplay) {
+      ReplayAndFit(history, choices, analysis);
+    }
+    analysis.traces.push_back(
+        {.history = std::move(history), .explanation = std::move(explanation)});
+  }
+  for (std::string& note : contents.notes) {
+    analysis.notes.push_back({.text = std::move(note)});
+  }
+  Require(std::ranges::none_of(
+              cli::AnalysisText(analysis),
+              [](char c) { return c != '\n' && absl::ascii_iscntrl(c); }),
+          "a control character reaches the terminal");
+}
+
+Outcome ReadIf(bool (*is_mine)(std::string_view head), std::string_view bytes) {
+  Input input = Input::FromMemory(std::string(bytes), "in");
+  if (!is_mine(input.Peek())) return Outcome::kNotMine;
+  absl::StatusOr<Contents> contents = Read(input);
+  if (!contents.ok()) {
+    Require(contents.status().message().starts_with("in:"),
+            "an error does not name the file");
+    return Outcome::kRefused;
+  }
+  Use(*std::move(contents), Choices(bytes.size()));
+  return Outcome::kAccepted;
+}
+
+}  // namespace
+
+Outcome FuzzCsv(std::string_view bytes) {
+  return ReadIf(
+      [](std::string_view head) {
+        return IsTraceCsv(head) || IsLifetimeCsv(head);
+      },
+      bytes);
+}
+
+// Whatever is nothing else is read as a log.
+Outcome FuzzLogs(std::string_view bytes) {
+  return ReadIf([](std::string_view /*head*/) { return true; }, bytes);
+}
+
+Outcome FuzzPickle(std::string_view bytes) { return ReadIf(IsPickle, bytes); }
+
+Outcome FuzzMessages(std::string_view bytes) {
+  return ReadIf(
+      [](std::string_view head) {
+        return IsProfile(head) || RecognizeProto(head).has_value();
+      },
+      bytes);
+}
+
+}  // namespace bfc::fuzz
