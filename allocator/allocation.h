@@ -13,7 +13,7 @@ namespace bfc {
 
 struct Request {
   size_t bytes = 0;
-  // 0 or a power of two. Every pointer is aligned to at least 256.
+  // A power of two, or 0. Anything below 256 counts as 256.
   size_t alignment = 0;
   // The stream that will use the buffer, and that it is freed on by default.
   std::optional<Stream> stream;

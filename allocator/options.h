@@ -24,7 +24,7 @@ struct Options {
   Policy policy = Policy::kCompact;
   // Default: paged, unless the policy or the backing rules that out.
   std::optional<Growth> growth;
-  // Default: 2 MiB; 4 KiB for a host or simulated pool limited to under 64 MiB.
+  // If unset, 2 MiB. Host and simulated limits below 64 MiB get 4 KiB instead.
   std::optional<uint64_t> page_size;
   // The most sub-pools that contending threads spread over. Empty: auto.
   std::optional<int> shards;

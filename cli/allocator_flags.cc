@@ -27,8 +27,8 @@ struct Key {
 
 constexpr std::array kKeys = {
     Key{"limit", "SIZE",
-        "The most memory the pool may hold, such as 16GiB (default: what the "
-        "backing has; 1 TiB if simulated)"},
+        "A cap on the bytes held, such as 16GiB (default: the backing's "
+        "capacity, which is 1TiB if simulated)"},
     Key{"policy", "NAME",
         "compact (best fit, always split; the default) or tensorflow (places "
         "exactly as TensorFlow does)"},
@@ -38,12 +38,12 @@ constexpr std::array kKeys = {
     Key{"backing", "NAME",
         "simulated (touches no memory; the default), host, cuda or cuda:N"},
     Key{"page_size", "SIZE",
-        "The unit of paged growth (default: 2MiB; 4KiB under a limit below "
-        "64MiB)"},
+        "How much paged growth takes at a time (default: 2MiB, or 4KiB if the "
+        "limit is below 64MiB)"},
     Key{"keep_free", "SIZE",
         "Give back free memory beyond this (default: keep it all)"},
     Key{"shards", "N", "How many threads may allocate at once, or auto"},
-    Key{"name", "TEXT", "The allocator's name in dumps"},
+    Key{"name", "TEXT", "What dumps call the allocator"},
 };
 
 // The key's own spelling works too, as in --page_size.

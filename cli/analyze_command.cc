@@ -68,7 +68,7 @@ class AnalyzeCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Describe(
-        "Say what a log, dump or profile holds, and why an allocation failed",
+        "Explain where the memory in a log, dump or profile went",
         "Reads out-of-memory logs of TensorFlow, JAX, PyTorch and ONNX "
         "Runtime, memory\ndumps, snapshots, profiles and traces, gzipped or "
         "not.\n\nExamples:\n"

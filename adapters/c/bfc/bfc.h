@@ -1,7 +1,7 @@
 /* The C interface of bfc, a best-fit-with-coalescing allocator for tensors.
  *
- * Everything but bfc_destroy is thread-safe. Misuse changes no state and never
- * ends the process: the call fails, and bfc_last_error says why. */
+ * Any thread may make any call but bfc_destroy at any time. A wrong call fails,
+ * leaving the pool as it was, and bfc_last_error says why. */
 #ifndef BFC_BFC_H_
 #define BFC_BFC_H_
 
@@ -70,7 +70,7 @@ BFC_EXPORT bfc_allocator* bfc_create(const char* options, char* error,
 /* Gives all memory back, live buffers included. NULL is fine. */
 BFC_EXPORT void bfc_destroy(bfc_allocator* allocator);
 
-/* `alignment` is 0 or a power of two; every pointer is aligned to at least 256.
+/* `alignment` is a power of two, or 0. Anything below 256 counts as 256.
  * Returns NULL on failure, and for 0 bytes. */
 BFC_EXPORT void* bfc_allocate(bfc_allocator* allocator, size_t bytes,
                               size_t alignment);

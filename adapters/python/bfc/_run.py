@@ -1,4 +1,4 @@
-"""`python -m bfc run`: an unchanged script, with its NumPy and PyTorch memory in one allocator."""
+"""`python -m bfc run`: starts a script, and takes over the memory of the libraries it imports."""
 
 import argparse
 import atexit
@@ -40,7 +40,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bfc run",
         usage="%(prog)s [--conf OPTIONS] [--record TRACE] [--dump FILE] [-m] script.py [ARGS]",
-        description="Runs a Python script with its NumPy and PyTorch memory in one allocator.",
+        description="Runs a Python script, with bfc behind its tensors and arrays.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -50,7 +50,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--dump",
         type=lambda name: Path(name).absolute(),  # The script may change directory.
         metavar="FILE",
-        help="write the state at the first failure, else at exit (.pb, .pbtxt or .json)",
+        help="dump the pool when it first runs out, or on exit (.pb, .pbtxt or .json)",
     )
     add("-m", dest="module", action="store_true", help="run a module, as python -m does")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
