@@ -33,7 +33,7 @@ def write_trace(path: Path, times: int) -> None:
     with path.open("w") as out:
         out.write("op,id,bytes,step,name\n")
         for run in range(times):
-            live = set()
+            live: set[str] = set()
             with gzip.open(TRACE, "rt") as rows:
                 next(rows)
                 for row in rows:
