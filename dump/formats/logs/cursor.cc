@@ -75,6 +75,10 @@ bool Cursor::Read(ByteRange* size) {
   uint64_t fraction = 0;
   if (!Read(&whole)) return false;
   if (Match("bytes") || Match("B")) {
+    // The next line may begin with "Bin".
+    if (!passage_.GapAt(at_) && absl::ascii_isalpha(Ahead(1).front())) {
+      return false;
+    }
     *size = ByteRange::Exactly(std::min(whole, kLargestSize));
     return true;
   }

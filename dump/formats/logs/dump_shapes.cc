@@ -267,7 +267,8 @@ std::optional<Fact> ReadStatistic(Parse& parse) {
 std::optional<Fact> ReadPicture(Parse& parse) {
   constexpr size_t kCells = 100;
   const Passage& passage = parse.cursor.passage();
-  if (!passage.GapAt(parse.begin)) return std::nullopt;
+  if (!passage.GapAt(parse.begin) && parse.Context(1) != ":")
+    return std::nullopt;
   const std::string_view cells = passage.text().substr(parse.begin, kCells);
   if (cells.size() < kCells || !passage.GapAt(parse.begin + kCells) ||
       cells.find_first_not_of("*x_") != std::string_view::npos) {

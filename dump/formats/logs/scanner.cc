@@ -107,10 +107,9 @@ Prefix PrefixOf(const Found& found, const Passage& passage,
   return prefix;
 }
 
-// A message counts for more if its line also says how it is told.
-size_t Weight(const Fact& fact) {
+bool SaysHowItIsTold(const Fact& fact) {
   const auto* message = std::get_if<Message>(&fact);
-  return message && message->telling != Message::Telling::kUnclear ? 3 : 2;
+  return message && message->telling != Message::Telling::kUnclear;
 }
 
 }  // namespace
@@ -120,17 +119,19 @@ struct Scanner::Reading {
   Passage passage;
   std::vector<Found> found;
   std::vector<size_t> crossed;  // Pieces at whose end a record goes on.
-  size_t score = 0;             // The weight of the whole records.
-  size_t length = 0;            // Of their text.
+  size_t margin = 0;            // In words and marks.
+  size_t whole = 0;
+  size_t told = 0;  // Whole messages known to be logged, or raised.
   size_t damaged = 0;
 
-  // A margin left in can pass for part of a name or a number.
   bool IsBetterThan(const Reading& other) const {
-    if (score != other.score) return score > other.score;
+    if (whole != other.whole) return whole > other.whole;
+    if (told != other.told) return told > other.told;
+    // A margin left in can pass for part of a name or a number.
     const auto goes_on_after_margin = [this](size_t piece) {
       return passage.pieces()[piece + 1].margin > 0;
     };
-    return length < other.length && !crossed.empty() &&
+    return margin > other.margin && !crossed.empty() &&
            std::ranges::all_of(crossed, goes_on_after_margin) &&
            EndsLikeAPrefix(passage);
   }
@@ -179,8 +180,10 @@ size_t Scanner::StepBack(size_t end, size_t bytes) const {
 void Scanner::ScanBlock(size_t end) {
   Reading best = Read(layout_, end);
   const bool has_few = end == lines_.size() && best.found.size() < kFewRecords;
-  const bool doubtful = best.damaged > 0 || (first_unread_ == 0 &&
-                                             (has_few || LookWrapped(lines_)));
+  const bool doubtful =
+      best.damaged > 0 ||
+      (first_unread_ == 0 &&
+       (has_few || !best.crossed.empty() || LookWrapped(lines_)));
   if (doubtful && layout_searches_ < kMostLayoutSearches) {
     ++layout_searches_;
     for (const Layout& layout : PossibleLayouts(lines_)) {
@@ -195,7 +198,8 @@ void Scanner::ScanBlock(size_t end) {
 
 Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
   static const Anchors anchors;
-  Reading reading{.passage = Arrange(lines_, layout)};
+  Reading reading{.passage = Arrange(lines_, layout),
+                  .margin = layout.margin.size()};
   const Passage& passage = reading.passage;
   const std::string_view text = passage.text();
   size_t previous_end = 0;
@@ -212,8 +216,8 @@ Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
     const bool is_ours = line >= first_unread_ && line < end;
     if (is_ours && parse.damaged) ++reading.damaged;
     if (is_ours && !parse.damaged) {
-      reading.score += Weight(*fact);
-      reading.length += parse.cursor.at() - parse.begin;
+      ++reading.whole;
+      reading.told += SaysHowItIsTold(*fact);
     }
     if (!fact) continue;
 

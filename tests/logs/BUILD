@@ -1,0 +1,43 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+cc_library(
+    name = "made_up_logs",
+    testonly = True,
+    srcs = [
+        "dialects.cc",
+        "savings.cc",
+    ],
+    hdrs = [
+        "dialects.h",
+        "savings.h",
+    ],
+    deps = [
+        "//allocator/state",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_test(
+    name = "logs_test",
+    srcs = [
+        "log_test.cc",
+        "property_test.cc",
+        "read_text.h",
+    ],
+    data = ["//tests/data/logs"],
+    tags = ["sanitize"],
+    deps = [
+        ":made_up_logs",
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "//dump:contents",
+        "//dump/formats:check_state",
+        "//dump/formats:input",
+        "//dump/formats/logs",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
