@@ -261,6 +261,18 @@ TEST(LogTest, PyTorchFiguresStayRounded) {
   EXPECT_NEAR(state.stated.outside_bytes->low / kMiB, 26 * 1024, 32);
 }
 
+TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
+  for (const char* prefix : {"95.4s\t93\t", "[rank0]: "}) {
+    const State state = OnlyState(absl::StrCat(
+        prefix,
+        "RuntimeError: CUDA out of memory. Tried to allocate 467.40 MiB (GPU "
+        "0; 2.0\n5 GiB total capacity; 1.34 GiB already allocated; 0 bytes "
+        "free; 733.65 MiB cached)\n"));
+    EXPECT_NEAR(state.stated.limit_bytes.value_or(ByteRange{}).low / kMiB,
+                2.05 * 1024, 8);
+  }
+}
+
 TEST(LogTest, ANotebookOrATitleRepeatsAnError) {
   EXPECT_THAT(ReadText(absl::StrCat(R"({"evalue": ")", kPyTorchError,
                                     R"(", "traceback": ["\u001b[0;31m)",

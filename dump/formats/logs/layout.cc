@@ -35,6 +35,12 @@ std::string TakeForm(std::string_view& text, size_t tokens) {
   return form;
 }
 
+// A margin does not end inside a number, such as the 95 of "95.4s".
+bool TakeMargin(std::string_view& text, std::string_view margin) {
+  return TakeForm(text, margin.size()) == margin &&
+         (!margin.ends_with('a') || text.empty() || text.front() == ' ');
+}
+
 // What neighbouring lines most often begin with. Their texts may happen to
 // begin alike as well, so slightly shorter margins are tried too.
 std::set<std::string> PossibleMargins(std::span<const Line> lines) {
@@ -98,7 +104,7 @@ Passage Arrange(std::span<const Line> lines, const Layout& layout) {
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[layout.reversed ? lines.size() - 1 - i : i];
     std::string_view rest = line.text;
-    const bool fits = TakeForm(rest, layout.margin.size()) == layout.margin;
+    const bool fits = TakeMargin(rest, layout.margin);
     const size_t margin = fits ? line.text.size() - rest.size() : 0;
     groups[layout.by_process ? ParsePrefix(line.text.substr(0, margin)).process
                              : ""]
