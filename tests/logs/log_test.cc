@@ -273,6 +273,14 @@ TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
   }
 }
 
+TEST(LogTest, ACutRankIsNotTheLastDigitOfTheNumberAbove) {
+  const State state = OnlyState(
+      " 0: Allocator (GPU_0_bfc) ran out of memory trying to allocate 1.00MiB "
+      "(rounded to 1048576)\n 0: Stats:\n 0: Limit: 1195405312\n 0");
+  EXPECT_TRUE(Overlap(state.stated.limit_bytes.value_or(kAnything),
+                      Exactly(1195405312)));
+}
+
 TEST(LogTest, ANotebookOrATitleRepeatsAnError) {
   EXPECT_THAT(ReadText(absl::StrCat(R"({"evalue": ")", kPyTorchError,
                                     R"(", "traceback": ["\u001b[0;31m)",

@@ -125,6 +125,8 @@ bool Cursor::Read(Last last) {
   do {
     const size_t end = EndOfDigits(at_);
     if (end == at_ || (passage_.BreakAt(at_) && !EndsRecord(end))) break;
+    // Where the line is cut, what followed them is unknown.
+    if (at_ > start && passage_.CutAt(end)) return false;
     at_ = end;
   } while (passage_.BreakAt(at_) && at_ - start < kLongestNumber);
   if (!absl::SimpleAtoi(Behind(at_ - start), last.value)) return false;

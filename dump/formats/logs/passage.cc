@@ -20,8 +20,10 @@ constexpr size_t kExpandedTab = 8;
 
 void Passage::Append(const Line& line, size_t margin) {
   const std::string_view text = std::string_view(line.text).substr(margin);
+  if (margin > 0)
+    latest_margin_ = std::string_view(line.text).substr(0, margin);
   if (text.find_first_not_of(' ') == std::string_view::npos) return;
-  pieces_.push_back({&line, margin, text_.size()});
+  pieces_.push_back({&line, margin, text_.size(), latest_margin_});
   for (const char c : text) {
     if (c == ' ') {
       gaps_.back() |= kSpace;
@@ -39,8 +41,7 @@ size_t Passage::PieceAt(size_t at) const {
 }
 
 std::string_view Passage::MarginAt(size_t at) const {
-  const Piece& piece = pieces_[PieceAt(at)];
-  return std::string_view(piece.line->text).substr(0, piece.margin);
+  return pieces_[PieceAt(at)].latest_margin;
 }
 
 std::string Passage::Spelled(size_t begin, size_t end) const {

@@ -19,6 +19,8 @@ class Passage {
     const Line* line = nullptr;
     size_t margin = 0;  // How much of the line's start is left out.
     size_t begin = 0;   // In text().
+    // Its margin or, as wrapping leaves some lines without, the one above.
+    std::string_view latest_margin;
   };
 
   // `line` must outlive the passage.
@@ -48,6 +50,7 @@ class Passage {
   std::string text_;
   std::vector<uint8_t> gaps_ = {kBreak};
   std::vector<Piece> pieces_;
+  std::string_view latest_margin_;
 };
 
 // Knows which lines of a passage were wrapped, from those that records cross.

@@ -73,50 +73,29 @@ struct Found {
   size_t previous_end = 0;
 };
 
-using Processes = absl::flat_hash_map<std::string, uint32_t>;
-
-// The least text before a record that names a known process. Widths alone
-// mislead: a line may be full by chance, or short before a long word.
-std::optional<std::string> KnownPrefix(const Found& found,
-                                       const Passage& passage, size_t lines,
-                                       const Processes& known) {
-  for (size_t piece = passage.PieceAt(found.begin); lines > 0;
-       --lines, --piece) {
-    const size_t start =
-        std::max(found.previous_end, passage.pieces()[piece].begin);
-    std::string text = passage.Spelled(start, found.begin);
-    const std::string process = ParsePrefix(text).process;
-    if (std::ranges::any_of(process, absl::ascii_isalnum) &&
-        known.contains(process)) {
-      return text;
-    }
-    if (start == found.previous_end) break;
-  }
-  return std::nullopt;
-}
-
 // Also gives the prefix as it stands, in `text`.
 Prefix PrefixOf(const Found& found, const Passage& passage,
-                const Wrapping& wrapping, const Processes& known,
+                const Wrapping& wrapping,
+                const absl::flat_hash_map<std::string, uint32_t>& known,
                 std::string& text) {
   text =
       wrapping.PrefixOf(found.begin, found.previous_end, wrapping.IsRagged());
   Prefix prefix = ParsePrefix(text);
-  const size_t line_start = passage.pieces()[passage.PieceAt(found.begin)].begin;
-  const bool is_joined = text.size() > passage.Spelled(line_start, found.begin).size();
-  const auto is_anonymous = [&] {
-    return wrapping.IsWrapped() && prefix.thread == 0 &&
-           std::ranges::none_of(prefix.process, absl::ascii_isalnum);
-  };
-  if (is_anonymous()) {
+  // The line above may be full by chance, if this one names a known process.
+  const size_t line_start = std::max(
+      found.previous_end, passage.pieces()[passage.PieceAt(found.begin)].begin);
+  if (std::string own = passage.Spelled(line_start, found.begin);
+      own.size() < text.size()) {
+    Prefix alone = ParsePrefix(own);
+    if (std::ranges::any_of(alone.process, absl::ascii_isalnum) &&
+        known.contains(alone.process)) {
+      prefix = std::move(alone);
+      text = std::move(own);
+    }
+  }
+  if (prefix.process.empty() && prefix.thread == 0 && wrapping.IsWrapped()) {
     text = wrapping.PrefixOf(found.begin, found.previous_end, true);
     prefix = ParsePrefix(text);
-  }
-  if (is_joined || wrapping.IsWrapped()) {
-    if (auto named = KnownPrefix(found, passage, is_anonymous() ? 2 : 1, known)) {
-      text = *std::move(named);
-      prefix = ParsePrefix(text);
-    }
   }
   const std::string_view margin = passage.MarginAt(found.begin);
   if (margin.empty()) return prefix;
