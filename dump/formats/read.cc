@@ -1,5 +1,7 @@
 #include "dump/formats/read.h"
 
+#include <cstddef>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -39,9 +41,25 @@ absl::StatusOr<Contents> ReadByKind(Input& input) {
   return ReadLog(input);
 }
 
+// Names the cause if the data is there, but under a title or a comment.
+absl::Status NothingFound(const Input& input, std::string_view head) {
+  constexpr int kLastLineTried = 20;
+  for (int line = 2; line <= kLastLineTried; ++line) {
+    const size_t end = head.find('\n');
+    if (end == std::string_view::npos) break;
+    head.remove_prefix(end + 1);
+    if (RecognizeProto(head) || IsProfile(head)) {
+      return input.ErrorAt(
+          line, "a dump or profile begins here; remove the text around it");
+    }
+  }
+  return input.Error(kNothingFound);
+}
+
 }  // namespace
 
 absl::StatusOr<Contents> Read(Input& input) {
+  const std::string head(input.Peek());
   absl::StatusOr<Contents> contents = ReadByKind(input);
   // A failed read looks to the parser like a cut file; this is the real cause.
   if (!input.status().ok()) return input.status();
@@ -52,7 +70,7 @@ absl::StatusOr<Contents> Read(Input& input) {
   }
   if (contents->states.empty() && contents->histories.empty() &&
       contents->notes.empty()) {
-    return input.Error(kNothingFound);
+    return NothingFound(input, head);
   }
   for (const State& state : contents->states) {
     if (const absl::Status status = CheckState(state); !status.ok()) {

@@ -84,6 +84,15 @@ TEST(ReadTest, SaysWhatItLookedForInOtherFiles) {
   }
 }
 
+TEST(ReadTest, SaysWhereTheDataBeginsUnderATitle) {
+  for (const char* name : {"v1.dump.json", "v1.dump.pbtxt"}) {
+    EXPECT_THAT(Refusal("// Rank 0\n// Tuesday\n" + Sample(name)),
+                HasSubstr(":3: a dump or profile begins here"));
+  }
+  EXPECT_THAT(Refusal("```json\n{\"traceEvents\": []}\n```\n"),
+              HasSubstr(":2: a dump or profile begins here"));
+}
+
 TEST(ReadTest, LimitsAreRefusedByName) {
   const std::string huge(kLineLimit.most + (1 << 20), 'x');
   EXPECT_THAT(Refusal("op,id,bytes\n" + huge),

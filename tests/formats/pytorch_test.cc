@@ -251,6 +251,16 @@ TEST(ProfileTest, FindsOrderNamesStepsOlderBytesAndFailures) {
   EXPECT_EQ(state.stated.limit_bytes, ByteRange::Exactly(9000));
 }
 
+TEST(ProfileTest, ReadsNumbersStoredAsText) {
+  std::string text(kGpuProfile);
+  const auto quote = [&](std::string_view number, std::string_view quoted) {
+    text.replace(text.find(number), number.size(), quoted);
+  };
+  quote(R"("ts": 30)", R"("ts": "30.5")");
+  quote("512.0", R"("512.0")");
+  EXPECT_EQ(Events(MustRead(text).histories.at(0)), "b0:100 b1:900 a2:512 f0");
+}
+
 TEST(ProfileTest, SaysWhenItIsCutDamagedOrWithoutMemory) {
   const std::string start(kGpuProfile.substr(0, kGpuProfile.find("aten::mm")));
   EXPECT_THAT(MustRead(start).notes, Contains(HasSubstr("is cut")));
