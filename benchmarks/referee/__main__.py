@@ -47,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME=LIBRARY",
         help="also race this library, such as another build of libbfc.so",
     )
-    add("--rounds", type=int, default=9, help="turns that each contestant gets (default: 9)")
+    add("--rounds", type=int, default=25, help="turns that each contestant gets (default: 25)")
     add("--quick", action="store_true", help="leave out traces with over 8 GiB live")
     add("--no-build", action="store_true", help="use what is in bazel-bin as it is")
     add("--write-docs", action="store_true", help="update docs/performance.md and docs/race.svg")
