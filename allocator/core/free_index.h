@@ -9,6 +9,7 @@
 
 #include "absl/base/attributes.h"
 #include "allocator/core/chunk_table.h"
+#include "allocator/core/extent.h"
 #include "allocator/core/pairing_heap.h"
 #include "allocator/core/treap.h"
 
@@ -132,10 +133,13 @@ class FreeIndex {
   static constexpr uint64_t Bit(size_t index) {
     return uint64_t{1} << index % 64;
   }
-  // The position of the top bit, then the six bits below it.
+  // The position of the top bit, then the six bits below it. That is how a
+  // double begins, and converting to one is faster than counting and shifting.
   static size_t ClassOf(uint64_t size) {
-    const size_t top = __builtin_clzll(size) ^ 63;
-    return top * 64 + (size >> (top - 6)) - 9 * 64;
+    constexpr auto leading_bits = [](int64_t value) {
+      return std::bit_cast<uint64_t>(static_cast<double>(value)) >> (52 - 6);
+    };
+    return leading_bits(static_cast<int64_t>(size)) - leading_bits(kGranule);
   }
 
   ABSL_ATTRIBUTE_ALWAYS_INLINE size_t FirstInUse(size_t least) const {
