@@ -31,6 +31,8 @@ namespace {
 constexpr size_t kBlockBytes = 512 << 10;
 // Blocks overlap by this much, which is more than a record and its prefix.
 constexpr size_t kContextBytes = 16 << 10;
+// Or a file of tiny lines would be mostly overlap, and be read five times.
+constexpr size_t kLeastLineBytes = 16;
 // Each search reads a block some forty times.
 constexpr int kMostLayoutSearches = 4;
 // With so few records, one that was missed whole would leave no other sign.
@@ -173,7 +175,7 @@ Log Scanner::Finish() && {
 
 size_t Scanner::StepBack(size_t end, size_t bytes) const {
   for (size_t seen = 0; end > 0 && seen < bytes; --end) {
-    seen += lines_[end - 1].text.size();
+    seen += std::max(lines_[end - 1].text.size(), kLeastLineBytes);
   }
   return end;
 }
