@@ -258,7 +258,7 @@ TEST(LogTest, PyTorchFiguresStayRounded) {
   EXPECT_EQ(state.framework, Framework::kPyTorch);
   EXPECT_EQ(state.stated.free_bytes->low / kMiB, 213);
   EXPECT_FALSE(state.stated.free_bytes->exact());
-  EXPECT_NEAR(state.stated.outside_bytes->low / kMiB, 26 * 1024, 32);
+  EXPECT_NEAR(state.stated.outside_bytes->low, 26 * 1024 * kMiB, 32 * kMiB);
 }
 
 TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
@@ -268,8 +268,8 @@ TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
         "RuntimeError: CUDA out of memory. Tried to allocate 467.40 MiB (GPU "
         "0; 2.0\n5 GiB total capacity; 1.34 GiB already allocated; 0 bytes "
         "free; 733.65 MiB cached)\n"));
-    EXPECT_NEAR(state.stated.limit_bytes.value_or(ByteRange{}).low / kMiB,
-                2.05 * 1024, 8);
+    EXPECT_NEAR(state.stated.limit_bytes.value_or(ByteRange{}).low,
+                2.05 * 1024 * kMiB, 8 * kMiB);
   }
 }
 
@@ -279,6 +279,14 @@ TEST(LogTest, ACutRankIsNotTheLastDigitOfTheNumberAbove) {
       "(rounded to 1048576)\n 0: Stats:\n 0: Limit: 1195405312\n 0");
   EXPECT_TRUE(Overlap(state.stated.limit_bytes.value_or(kAnything),
                       Exactly(1195405312)));
+}
+
+TEST(LogTest, ALineNumberInCutJsonIsNotPartOfTheNumberAbove) {
+  const State state = OnlyState(
+      "Allocator (GPU_0_bfc) ran out of memory trying to allocate 1.00MiB "
+      "(rounded to 1048576)\nStats:\nLimit: 1574482688\n"
+      "65\\tInUse: 1442483968\\n\",\n");
+  EXPECT_EQ(state.stated.limit_bytes, Exactly(1574482688));
 }
 
 TEST(LogTest, ANotebookOrATitleRepeatsAnError) {

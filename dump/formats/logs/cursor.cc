@@ -115,6 +115,8 @@ size_t Cursor::EndOfDigits(size_t at) const {
 bool Cursor::EndsRecord(size_t at) const {
   if (passage_.BreakAt(at)) return true;
   const std::string_view rest = passage_.text().substr(at);
+  // An escaped tab follows a line's number, where a cut left JSON undecoded.
+  if (rest.starts_with("\\t")) return false;
   return std::string_view("\"'`\\").find(rest.front()) != std::string::npos;
 }
 
