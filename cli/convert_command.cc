@@ -166,8 +166,7 @@ class ConvertCommand final : public Command {
     const absl::StatusOr<size_t> index = selection_.PickState(contents, input_);
     if (!index.ok()) return index.status();
     const State& state = contents.states[*index];
-    const absl::Status status =
-        WriteMemoryDump(state, output_, format.encoding);
+    absl::Status status = WriteMemoryDump(state, output_, format.encoding);
     if (!status.ok()) return status;
     Conversion conversion = {
         output_, format.name,
@@ -188,7 +187,7 @@ class ConvertCommand final : public Command {
         selection_.PickHistory(contents, input_);
     if (!index.ok()) return index.status();
     const History& history = contents.histories[*index];
-    const absl::Status status = Write(history, format.target, output_);
+    absl::Status status = Write(history, format.target, output_);
     if (!status.ok()) return status;
     Conversion conversion = {
         output_, format.name,

@@ -146,7 +146,7 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
                                     const ReplayHooks& hooks) {
   ReplayResult result;
   Player player(history);
-  const absl::Status started = player.Start(
+  absl::Status started = player.Start(
       options,
       {.on_failure = [&result](const State& state) { result.state = state; }},
       hooks);

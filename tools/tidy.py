@@ -36,12 +36,13 @@ def bazel(command: str, *arguments: str) -> str:
 
 def flags_from_bazel() -> dict[str, list[str]]:
     """The flags of every source that Bazel compiles, usable from the checkout's root."""
-    bazel(
-        "build", "--show_result=0", "--output_groups=compilation_prerequisites_INTERNAL_", "//..."
-    )
+    # By name, since //... would leave out the targets tagged manual.
+    targets = bazel("query", 'kind("cc_(binary|library|test) rule", //...)').split()
+    prerequisites = "--output_groups=compilation_prerequisites_INTERNAL_"
+    bazel("build", "--show_result=0", prerequisites, *targets)
     execution_root = Path(bazel("info", "execution_root").strip())
     homes = {"external": execution_root.parents[1], "bazel-out": execution_root}
-    query = 'mnemonic("CppCompile", //...)'
+    query = f'mnemonic("CppCompile", set({" ".join(targets)}))'
     graph = json.loads(bazel("aquery", "--output=jsonproto", "--include_artifacts=false", query))
     flags_of = {}
     for action in graph["actions"]:

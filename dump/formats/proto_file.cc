@@ -29,7 +29,7 @@ constexpr ProtoFormat FormatOf() {
           [](Input& input, Encoding encoding) -> absl::StatusOr<Contents> {
             google::protobuf::Arena arena;
             Message& message = *Message::default_instance().New(&arena);
-            const absl::Status status = ParseProto(input, encoding, message);
+            absl::Status status = ParseProto(input, encoding, message);
             if (!status.ok()) return status;
             return kConvert(message);
           }};

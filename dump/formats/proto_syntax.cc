@@ -119,7 +119,7 @@ absl::Status CheckBrackets(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '"') {
-      while (++i < text.size() && text[i] != '"' && text[i] != '\n') {
+      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i) {
         i += text[i] == '\\';
       }
     } else if (c == '{' || c == '[' || c == '<') {

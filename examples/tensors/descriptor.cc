@@ -30,8 +30,8 @@ int main() {
   if (!copied.ok()) return 1;
 
   std::cout << quantized << " starts";
-  for (const int value : std::span(static_cast<int8_t*>(buffer.data()), 8)) {
-    std::cout << ' ' << value;
+  for (const int8_t value : std::span(static_cast<int8_t*>(buffer.data()), 8)) {
+    std::cout << ' ' << +value;
   }
   std::cout << '\n';
 }

@@ -73,6 +73,7 @@ TEST_F(OnnxRuntimeTest, ThreadsShareASession) {
   Ort::Session session = NewSession(/*on_bfc=*/true);
   const std::vector<float> expected = small_model::Run(stock_, 2);
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int i = 0; i < 4; ++i) {
     threads.emplace_back([&] {
       for (int run = 0; run < 10; ++run) {

@@ -95,9 +95,9 @@ TYPED_TEST_SUITE(EventFileTest, Kinds);
 TYPED_TEST(EventFileTest, ThreadsLeaveAHistoryWithTheAllocatorsOwnPeak) {
   const auto writer = this->Start();
   {
-    std::vector<std::jthread> threads;
-    for (int i = 0; i < 4; ++i) {
-      threads.emplace_back([&] { Churn(*this->allocator_, 500); });
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] { Churn(*this->allocator_, 500); });
     }
   }
   ASSERT_EQ(ErrorText(writer->Close()), "");

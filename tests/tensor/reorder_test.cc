@@ -127,8 +127,9 @@ MemoryDescriptor RandomDescriptor(const Dimensions& shape,
   MemoryDescriptor descriptor = Native(shape, outer + blocks);
   if (random() % 2 == 0) return descriptor;
 
-  Quantization quantization{.mask = uint32_t(random() % (1U << shape.size())),
-                            .scales = {1}};
+  Quantization quantization{
+      .mask = static_cast<uint32_t>(random() % (1U << shape.size())),
+      .scales = {1}};
   for (size_t d = 0; d < shape.size(); ++d) {
     if (quantization.mask >> d & 1) {
       quantization.scales.resize(quantization.scales.size() * shape[d]);

@@ -78,11 +78,9 @@ std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
     outermost_operator = &call;
     constexpr std::string_view kBackward =
         "autograd::engine::evaluate_function: ";
-    std::string_view name = call.name();
-    if (name.starts_with(kBackward)) name.remove_prefix(kBackward.size());
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a C string's
-    // tail.
-    bfc_set_scope(name.data(), step);
+    const char* name = call.name();
+    if (std::string_view(name).starts_with(kBackward)) name += kBackward.size();
+    bfc_set_scope(name, step);
   }
   return nullptr;
 }

@@ -45,14 +45,14 @@ class Anchors {
     for (const auto shapes : {DumpShapes(), MessageShapes(), EventShapes()}) {
       for (const Shape& shape : shapes) {
         shapes_[static_cast<uint8_t>(shape.anchor[0])].push_back(shape);
-        pairs_.set(Pair(shape.anchor.data()));
+        pairs_.set(Pair(shape.anchor));
       }
     }
   }
 
   // Requires two characters.
   const Shape* Starting(std::string_view text) const {
-    if (!pairs_[Pair(text.data())]) return nullptr;
+    if (!pairs_[Pair(text)]) return nullptr;
     for (const Shape& shape : shapes_[static_cast<uint8_t>(text[0])]) {
       if (text.starts_with(shape.anchor)) return &shape;
     }
@@ -60,7 +60,7 @@ class Anchors {
   }
 
  private:
-  static size_t Pair(const char* text) {
+  static size_t Pair(std::string_view text) {
     return static_cast<uint8_t>(text[0]) << 8 | static_cast<uint8_t>(text[1]);
   }
 

@@ -261,8 +261,7 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   for (const auto& [index, device] : snapshot.devices()) {
     const std::string name = absl::StrCat("cuda:", index);
     AddStates(device, name, snapshot.names(), contents);
-    const absl::Status status =
-        AddHistory(device, name, snapshot.names(), contents);
+    absl::Status status = AddHistory(device, name, snapshot.names(), contents);
     if (!status.ok()) return status;
   }
   if (contents.states.empty() && contents.histories.empty()) {

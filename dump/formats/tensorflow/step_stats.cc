@@ -75,7 +75,7 @@ absl::StatusOr<Contents> FromStepStats(const StepStats& stats) {
                            {.bytes = record.bytes, .name = record.node});
       }
     }
-    const absl::Status status = std::move(builder).AddTo(contents);
+    absl::Status status = std::move(builder).AddTo(contents);
     if (!status.ok()) return status;
   }
   if (contents.histories.empty()) {
