@@ -258,7 +258,8 @@ TEST(LogTest, PyTorchFiguresStayRounded) {
   EXPECT_EQ(state.framework, Framework::kPyTorch);
   EXPECT_EQ(state.stated.free_bytes->low / kMiB, 213);
   EXPECT_FALSE(state.stated.free_bytes->exact());
-  EXPECT_NEAR(state.stated.outside_bytes->low, 26 * 1024 * kMiB, 32 * kMiB);
+  const uint64_t outside_mib = state.stated.outside_bytes->low / kMiB;
+  EXPECT_NEAR(outside_mib, 26 * 1024, 32);
 }
 
 TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
@@ -268,8 +269,9 @@ TEST(LogTest, ADigitAfterALineBreakIsNotALineNumber) {
         "RuntimeError: CUDA out of memory. Tried to allocate 467.40 MiB (GPU "
         "0; 2.0\n5 GiB total capacity; 1.34 GiB already allocated; 0 bytes "
         "free; 733.65 MiB cached)\n"));
-    EXPECT_NEAR(state.stated.limit_bytes.value_or(ByteRange{}).low,
-                2.05 * 1024 * kMiB, 8 * kMiB);
+    const uint64_t limit_mib =
+        state.stated.limit_bytes.value_or(ByteRange{}).low / kMiB;
+    EXPECT_NEAR(limit_mib, 2.05 * 1024, 8);
   }
 }
 
@@ -287,6 +289,13 @@ TEST(LogTest, ALineNumberInCutJsonIsNotPartOfTheNumberAbove) {
       "(rounded to 1048576)\nStats:\nLimit: 1574482688\n"
       "65\\tInUse: 1442483968\\n\",\n");
   EXPECT_EQ(state.stated.limit_bytes, Exactly(1574482688));
+}
+
+TEST(LogTest, AnEscapedTabEndsAName) {
+  const State state = OnlyState(
+      "OOM when allocating tensor with shape[256] and type float on GPU:0 by "
+      "allocator GPU_0_bfc\\t[[node a]]\n");
+  EXPECT_EQ(state.allocator_name, "GPU_0_bfc");
 }
 
 TEST(LogTest, ANotebookOrATitleRepeatsAnError) {

@@ -115,8 +115,6 @@ size_t Cursor::EndOfDigits(size_t at) const {
 bool Cursor::EndsRecord(size_t at) const {
   if (passage_.BreakAt(at)) return true;
   const std::string_view rest = passage_.text().substr(at);
-  // An escaped tab follows a line's number, where a cut left JSON undecoded.
-  if (rest.starts_with("\\t")) return false;
   return std::string_view("\"'`\\").find(rest.front()) != std::string::npos;
 }
 
@@ -126,7 +124,11 @@ bool Cursor::Read(Last last) {
   const size_t start = at_;
   do {
     const size_t end = EndOfDigits(at_);
-    if (end == at_ || (passage_.BreakAt(at_) && !EndsRecord(end))) break;
+    // An escaped tab follows a line's number, where a cut left JSON undecoded.
+    const bool is_followed =
+        !EndsRecord(end) || (!passage_.BreakAt(end) &&
+                             passage_.text().substr(end).starts_with("\\t"));
+    if (end == at_ || (passage_.BreakAt(at_) && is_followed)) break;
     // Where the line is cut, what followed them is unknown.
     if (at_ > start && passage_.CutAt(end)) return false;
     at_ = end;
