@@ -261,6 +261,21 @@ TEST(ProfileTest, ReadsNumbersStoredAsText) {
   EXPECT_EQ(Events(MustRead(text).histories.at(0)), "b0:100 b1:900 a2:512 f0");
 }
 
+TEST(ProfileTest, ThreadsNamedLikeDecimalsStayApart) {
+  const History history = MustRead(R"({"traceEvents": [
+    {"ph": "X", "cat": "cpu_op", "name": "aten::add", "pid": 1, "tid": "1.5",
+     "ts": 0, "dur": 10},
+    {"ph": "X", "cat": "cpu_op", "name": "aten::mul", "pid": 1, "tid": "2.5",
+     "ts": 1, "dur": 8},
+    {"name": "[memory]", "pid": 1, "tid": "1.5", "ts": 4,
+     "args": {"Addr": 256, "Bytes": 8, "Device Type": 0, "Device Id": -1}},
+    {"name": "[memory]", "pid": 1, "tid": "2.5", "ts": 5,
+     "args": {"Addr": 512, "Bytes": 8, "Device Type": 0, "Device Id": -1}}]})")
+                              .histories.at(0);
+  EXPECT_EQ(history.names[history.buffers.at(0).name], "aten::add");
+  EXPECT_EQ(history.names[history.buffers.at(1).name], "aten::mul");
+}
+
 TEST(ProfileTest, SaysWhenItIsCutDamagedOrWithoutMemory) {
   const std::string start(kGpuProfile.substr(0, kGpuProfile.find("aten::mm")));
   EXPECT_THAT(MustRead(start).notes, Contains(HasSubstr("is cut")));

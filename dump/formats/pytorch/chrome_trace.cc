@@ -67,12 +67,14 @@ class Parser : public std::streambuf {
     if (int64_t number = 0; absl::SimpleAtoi(value, &number)) {
       return number_integer(number);
     }
+    if (key_ == "pid" || key_ == "tid") {
+      return number_unsigned(std::hash<std::string>()(value));
+    }
     if (double number = 0;
         absl::SimpleAtod(value, &number) && std::isfinite(number)) {
       return number_float(number, value);
     }
-    if (key_ != "pid" && key_ != "tid") return true;
-    return number_unsigned(std::hash<std::string>()(value));
+    return true;
   }
 
   bool key(std::string& value) {
