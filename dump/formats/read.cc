@@ -27,8 +27,7 @@ constexpr std::string_view kNothingFound =
 
 // A reader that finds nothing, and has nothing to say about that, returns empty
 // contents.
-absl::StatusOr<Contents> ReadByKind(Input& input) {
-  const std::string_view head = input.Peek();
+absl::StatusOr<Contents> ReadByKind(Input& input, std::string_view head) {
   if (head.empty()) {
     return input.Error(absl::StrCat("the file is empty; ", kNothingFound));
   }
@@ -60,7 +59,7 @@ absl::Status NothingFound(const Input& input, std::string_view head) {
 
 absl::StatusOr<Contents> Read(Input& input) {
   const std::string head(input.Peek());
-  absl::StatusOr<Contents> contents = ReadByKind(input);
+  absl::StatusOr<Contents> contents = ReadByKind(input, head);
   // A failed read looks to the parser like a cut file; this is the real cause.
   if (!input.status().ok()) return input.status();
   if (!contents.ok()) {
