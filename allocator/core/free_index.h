@@ -134,7 +134,7 @@ class FreeIndex {
     return uint64_t{1} << index % 64;
   }
   // The position of the top bit, then the six bits below it. That is how a
-  // double begins, and converting to one is faster than counting and shifting.
+  // double begins, and without lzcnt a conversion is faster than counting bits.
   static size_t ClassOf(uint64_t size) {
     constexpr auto leading_bits = [](int64_t value) {
       return std::bit_cast<uint64_t>(static_cast<double>(value)) >> (52 - 6);
