@@ -19,11 +19,11 @@ cc_library(
     hdrs = PUBLIC_HEADERS,
     copts = FAST_PATH_COPTS,
     implementation_deps = [
-        ":byte_size",
         ":vocabulary",
-        "//allocator/backing:cuda_backing",
-        "//allocator/backing:host_backing",
         "//allocator/backing:simulated_backing",
+        "//allocator/backing/cuda:cuda_backing",
+        "//allocator/backing/host:host_backing",
+        "//allocator/base:byte_size",
         "//allocator/core",
         "//allocator/engine",
         "@abseil-cpp//absl/strings",
@@ -47,7 +47,7 @@ cc_library(
     ],
     hdrs = PUBLIC_HEADERS,
     implementation_deps = [
-        ":byte_size",
+        "//allocator/base:byte_size",
         "//allocator/engine:threads",
         "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -60,24 +60,4 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],
-)
-
-cc_library(
-    name = "byte_size",
-    srcs = ["byte_size.cc"],
-    hdrs = ["byte_size.h"],
-    visibility = ["//:__subpackages__"],
-    deps = [
-        "@abseil-cpp//absl/numeric:int128",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:str_format",
-    ],
-)
-
-cc_library(
-    name = "version",
-    hdrs = ["version.h"],
-    visibility = ["//:__subpackages__"],
 )

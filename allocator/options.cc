@@ -18,7 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 
 namespace bfc {
 namespace {

@@ -7,9 +7,9 @@ cc_binary(
     visibility = ["//tests/bench:__pkg__"],
     deps = [
         "//adapters/c:header",
-        "//dump:contents",
         "//dump/formats:read",
-        "//dump/timing",
+        "//dump/model",
+        "//timing",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "allocator/state/state.h"
-#include "dump/explain_history.h"
-#include "dump/explain_state.h"
-#include "dump/history.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/verdict.h"
 #include "cli/analysis.h"

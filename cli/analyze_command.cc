@@ -21,9 +21,9 @@
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/text.h"
-#include "dump/contents.h"
-#include "dump/explain_history.h"
-#include "dump/explain_state.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/model/contents.h"
 
 namespace bfc::cli {
 namespace {

@@ -16,14 +16,14 @@
 #include "cli/analysis.h"
 #include "cli/conversion.h"
 #include "cli/json.h"
-#include "dump/diff.h"
-#include "dump/explain_history.h"
-#include "dump/explain_state.h"
-#include "dump/fit.h"
-#include "dump/history.h"
-#include "dump/holders.h"
-#include "dump/leaks.h"
-#include "dump/replay.h"
+#include "dump/analysis/diff.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/analysis/holders.h"
+#include "dump/analysis/leaks.h"
+#include "dump/model/history.h"
+#include "dump/replay/fit.h"
+#include "dump/replay/replay.h"
 
 namespace bfc::cli {
 namespace {

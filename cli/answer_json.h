@@ -10,10 +10,10 @@
 #include "allocator/state/state.h"
 #include "cli/analysis.h"
 #include "cli/conversion.h"
-#include "dump/diff.h"
-#include "dump/fit.h"
-#include "dump/history.h"
-#include "dump/replay.h"
+#include "dump/analysis/diff.h"
+#include "dump/model/history.h"
+#include "dump/replay/fit.h"
+#include "dump/replay/replay.h"
 
 namespace bfc::cli {
 

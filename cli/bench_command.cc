@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "bfc/bfc.h"
 #include "cli/command.h"
@@ -22,11 +22,11 @@
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "dump/fit.h"
-#include "dump/history.h"
-#include "dump/timing/contest.h"
-#include "dump/timing/library.h"
-#include "dump/timing/script.h"
+#include "dump/model/history.h"
+#include "dump/replay/fit.h"
+#include "timing/contest.h"
+#include "timing/library.h"
+#include "timing/script.h"
 
 namespace bfc::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "allocator/state/state.h"
-#include "dump/history.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 

@@ -19,14 +19,14 @@
 #include "cli/conversion.h"
 #include "cli/files.h"
 #include "cli/text.h"
-#include "dump/contents.h"
 #include "dump/formats/encoding.h"
 #include "dump/formats/lifetime_csv.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/output_file.h"
 #include "dump/formats/perfetto.h"
 #include "dump/formats/trace_csv.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 namespace {

@@ -9,15 +9,15 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/state.h"
 #include "cli/answer_json.h"
 #include "cli/command.h"
 #include "cli/diff_text.h"
 #include "cli/files.h"
 #include "cli/text.h"
-#include "dump/contents.h"
-#include "dump/diff.h"
+#include "dump/analysis/diff.h"
+#include "dump/model/contents.h"
 
 namespace bfc::cli {
 namespace {

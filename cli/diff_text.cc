@@ -12,12 +12,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
 #include "cli/text.h"
-#include "dump/diff.h"
+#include "dump/analysis/diff.h"
 
 namespace bfc::cli {
 namespace {

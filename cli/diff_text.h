@@ -6,7 +6,7 @@
 #include <string>
 
 #include "allocator/state/state.h"
-#include "dump/diff.h"
+#include "dump/analysis/diff.h"
 
 namespace bfc::cli {
 

@@ -17,10 +17,10 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "dump/contents.h"
-#include "dump/explain_history.h"
+#include "dump/analysis/explain_history.h"
 #include "dump/formats/read.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 namespace {

@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cli/command.h"
-#include "dump/contents.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 

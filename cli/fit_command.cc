@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
@@ -23,10 +23,10 @@
 #include "cli/history_text.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "dump/contents.h"
-#include "dump/explain_history.h"
-#include "dump/fit.h"
-#include "dump/history.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
+#include "dump/replay/fit.h"
 
 namespace bfc::cli {
 namespace {

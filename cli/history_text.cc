@@ -7,12 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "cli/state_text.h"
 #include "cli/text.h"
-#include "dump/explain_history.h"
-#include "dump/history.h"
-#include "dump/leaks.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/leaks.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 namespace {

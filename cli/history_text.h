@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "dump/explain_history.h"
-#include "dump/history.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/model/history.h"
 
 namespace bfc::cli {
 

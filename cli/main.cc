@@ -18,8 +18,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "allocator/byte_size.h"
-#include "allocator/version.h"
+#include "allocator/base/byte_size.h"
+#include "allocator/base/version.h"
 #include "cli/command.h"
 #include "cli/text.h"
 

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "allocator/stats.h"
 #include "cli/allocator_flags.h"
@@ -24,13 +24,13 @@
 #include "cli/progress.h"
 #include "cli/state_text.h"
 #include "cli/text.h"
-#include "dump/explain_history.h"
-#include "dump/explain_state.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/explain_state.h"
 #include "dump/formats/csv_cell.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/output_file.h"
-#include "dump/history.h"
-#include "dump/replay.h"
+#include "dump/model/history.h"
+#include "dump/replay/replay.h"
 
 namespace bfc::cli {
 namespace {

@@ -15,15 +15,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
 #include "cli/text.h"
-#include "dump/blockers.h"
-#include "dump/explain_state.h"
-#include "dump/holders.h"
-#include "dump/picture.h"
+#include "dump/analysis/blockers.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/analysis/holders.h"
+#include "dump/analysis/picture.h"
 
 namespace bfc::cli {
 namespace {

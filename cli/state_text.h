@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "allocator/state/state.h"
-#include "dump/explain_state.h"
-#include "dump/holders.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/analysis/holders.h"
 
 namespace bfc::cli {
 

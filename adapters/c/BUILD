@@ -29,8 +29,8 @@ cc_library(
     copts = FAST_PATH_COPTS,
     implementation_deps = [
         "//adapters:create",
-        "//allocator:version",
-        "//allocator/backing:cuda_driver",
+        "//allocator/backing/cuda:cuda_driver",
+        "//allocator/base:version",
         "//allocator/engine",
         "//dump/formats:memory_dump",
         "@abseil-cpp//absl/base:core_headers",

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "adapters/c/handle.h"
 #include "allocator/allocator.h"
-#include "allocator/backing/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_driver.h"
 #include "allocator/options.h"
 #include "bfc/bfc.h"
 

@@ -54,9 +54,9 @@ cc_library(
     ],
     deps = [
         ":threads",
-        "//allocator:byte_size",
         "//allocator:vocabulary",
         "//allocator/backing",
+        "//allocator/base:byte_size",
         "//allocator/core",
         "//allocator/state",
         "//allocator/state:verdict",

@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/allocation.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/core/chunk_table.h"
 #include "allocator/core/extent.h"
 #include "allocator/engine/biased_lock.h"

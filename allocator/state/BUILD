@@ -17,7 +17,7 @@ cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":state",
-        "//allocator:byte_size",
+        "//allocator/base:byte_size",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
     ],

@@ -5,7 +5,7 @@ cc_binary(
     srcs = ["pages_benchmark.cc"],
     deps = [
         "//allocator/backing",
-        "//allocator/backing:host_backing",
+        "//allocator/backing/host:host_backing",
         "@google_benchmark//:benchmark_main",
     ],
 )
@@ -15,8 +15,8 @@ cc_binary(
     srcs = ["resident.cc"],
     deps = [
         "//allocator",
-        "//dump:contents",
         "//dump/formats:read",
+        "//dump/model",
         "//tests/backing:process",
     ],
 )

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "allocator/backing/backing.h"
-#include "allocator/backing/host_backing.h"
+#include "allocator/backing/host/host_backing.h"
 #include "benchmark/benchmark.h"
 
 namespace {

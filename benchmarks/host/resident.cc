@@ -15,9 +15,9 @@
 #include "allocator/allocator.h"
 #include "allocator/options.h"
 #include "allocator/stats.h"
-#include "dump/contents.h"
 #include "dump/formats/read.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 #include "tests/backing/process.h"
 
 namespace bfc {

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "bfc/bfc.h"
-#include "dump/timing/library.h"
-#include "dump/timing/player.h"
-#include "dump/timing/script.h"
+#include "timing/library.h"
+#include "timing/player.h"
+#include "timing/script.h"
 
 namespace bfc::internal {
 namespace {

@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
-#include "dump/timing/library.h"
-#include "dump/timing/player.h"
-#include "dump/timing/script.h"
+#include "timing/library.h"
+#include "timing/player.h"
+#include "timing/script.h"
 
 namespace bfc::internal {
 

@@ -22,11 +22,11 @@
 #include "benchmarks/worker/crew.h"
 #include "benchmarks/worker/workloads.h"
 #include "bfc/bfc.h"
-#include "dump/contents.h"
 #include "dump/formats/read.h"
-#include "dump/timing/library.h"
-#include "dump/timing/player.h"
-#include "dump/timing/script.h"
+#include "dump/model/contents.h"
+#include "timing/library.h"
+#include "timing/player.h"
+#include "timing/script.h"
 
 // Callgrind counts the instructions inside this function, by its name.
 extern "C" [[gnu::noipa]] void CountedPass(bfc::internal::Player& player) {

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "dump/timing/script.h"
+#include "timing/script.h"
 
 namespace bfc::internal {
 namespace {

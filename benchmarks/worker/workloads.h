@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "dump/timing/script.h"
+#include "timing/script.h"
 
 namespace bfc::internal {
 

@@ -1,6 +1,13 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
-package(default_visibility = ["//dump:users"])
+package(default_visibility = [
+    "//adapters:__subpackages__",
+    "//benchmarks:__subpackages__",
+    "//cli:__pkg__",
+    "//dump/formats:__subpackages__",
+    "//tensor:__pkg__",
+    "//tests:__subpackages__",
+])
 
 # Those who may use the parts that formats are built from.
 package_group(
@@ -21,10 +28,10 @@ cc_library(
         ":lifetime_csv",
         ":proto_file",
         ":trace_csv",
-        "//dump:contents",
         "//dump/formats/logs",
         "//dump/formats/pytorch:profile",
         "//dump/formats/pytorch:snapshot",
+        "//dump/model",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -93,7 +100,7 @@ cc_library(
     deps = [
         ":limits",
         ":name_table",
-        "//dump:contents",
+        "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -158,7 +165,7 @@ cc_library(
         ":input",
         ":name_table",
         ":output_file",
-        "//dump:contents",
+        "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/hash",
         "@abseil-cpp//absl/status",
@@ -186,7 +193,7 @@ cc_library(
         ":output_file",
         ":utf8",
         "//allocator/state",
-        "//dump:contents",
+        "//dump/model",
         "//proto:memory_dump_cc_proto",
         "@abseil-cpp//absl/numeric:int128",
         "@abseil-cpp//absl/status",
@@ -221,9 +228,9 @@ cc_library(
         ":input",
         ":memory_dump",
         ":proto_syntax",
-        "//dump:contents",
         "//dump/formats/tensorflow:step_stats",
         "//dump/formats/tensorflow:xplane",
+        "//dump/model",
         "//proto:memory_dump_cc_proto",
         "//proto:memory_log_cc_proto",
         "//proto:xplane_cc_proto",
@@ -243,7 +250,7 @@ cc_library(
         ":limits",
         ":name_table",
         ":output_file",
-        "//dump:contents",
+        "//dump/model",
         "@abseil-cpp//absl/numeric:int128",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -267,7 +274,7 @@ cc_library(
     hdrs = ["perfetto.h"],
     deps = [
         ":output_file",
-        "//dump:contents",
+        "//dump/model",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

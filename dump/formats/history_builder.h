@@ -13,9 +13,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
 #include "dump/formats/name_table.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 
 namespace bfc {
 

@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
 #include "dump/formats/input.h"
-#include "dump/history.h"
+#include "dump/model/contents.h"
+#include "dump/model/history.h"
 
 namespace bfc {
 

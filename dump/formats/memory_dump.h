@@ -9,8 +9,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "allocator/state/state.h"
-#include "dump/contents.h"
 #include "dump/formats/encoding.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

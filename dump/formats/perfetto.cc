@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "dump/formats/output_file.h"
-#include "dump/history.h"
+#include "dump/model/history.h"
 #include "nlohmann/json.hpp"
 
 namespace bfc {

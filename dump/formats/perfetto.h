@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "dump/history.h"
+#include "dump/model/history.h"
 
 namespace bfc {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
 #include "dump/formats/encoding.h"
 #include "dump/formats/input.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

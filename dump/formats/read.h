@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
 #include "dump/formats/input.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/verdict.h"
-#include "dump/explain_state.h"
+#include "dump/analysis/explain_state.h"
 #include "dump/view/state_map.h"
 #include "nlohmann/json.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "allocator/state/state.h"
-#include "dump/history.h"
+#include "dump/model/history.h"
 #include "dump/view/run.h"
 
 namespace bfc::view {

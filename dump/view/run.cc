@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "dump/replay.h"
+#include "dump/replay/replay.h"
 #include "dump/view/logged_backing.h"
 
 namespace bfc::view {

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
-#include "dump/history.h"
+#include "dump/model/history.h"
 #include "dump/view/extent.h"
 #include "dump/view/pool_log.h"
 

@@ -65,7 +65,7 @@ cc_test(
     tags = ["sanitize"],
     deps = [
         ":support",
-        "//allocator:byte_size",
+        "//allocator/base:byte_size",
         "//allocator/state:verdict",
         "@googletest//:gtest_main",
     ],

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "allocator/allocator.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/allocator/support.h"

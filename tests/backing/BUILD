@@ -15,8 +15,8 @@ cc_test(
     deps = [
         ":process",
         "//allocator/backing:buffer_backing",
-        "//allocator/backing:host_backing",
-        "//allocator/backing:host_limits",
+        "//allocator/backing/host:host_backing",
+        "//allocator/platform:host_limits",
         "@googletest//:gtest_main",
     ],
 )
@@ -29,7 +29,7 @@ cc_test(
         ":process",
         "//allocator",
         "//allocator/backing:buffer_backing",
-        "//allocator/backing:host_limits",
+        "//allocator/platform:host_limits",
         "@googletest//:gtest_main",
     ],
 )

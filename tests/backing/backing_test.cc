@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "allocator/backing/buffer_backing.h"
-#include "allocator/backing/host_backing.h"
-#include "allocator/backing/host_limits.h"
+#include "allocator/backing/host/host_backing.h"
+#include "allocator/platform/host_limits.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/backing/process.h"

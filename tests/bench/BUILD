@@ -19,9 +19,9 @@ cc_test(
         "//benchmarks:race_worker",
     ],
     deps = [
-        "//dump:contents",
-        "//dump/timing",
+        "//dump/model",
         "//tests/cli:run_bfc",
+        "//timing",
         "@googletest//:gtest_main",
         "@nlohmann_json//:json",
     ],

@@ -4,13 +4,13 @@
 #include <tuple>
 #include <vector>
 
-#include "dump/history.h"
-#include "dump/timing/player.h"
-#include "dump/timing/script.h"
+#include "dump/model/history.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "nlohmann/json.hpp"
 #include "tests/cli/run_bfc.h"
+#include "timing/player.h"
+#include "timing/script.h"
 
 namespace bfc::internal {
 namespace {

@@ -5,7 +5,7 @@ load("@rules_cc//cc:cc_test.bzl", "cc_test")
 cc_library(
     name = "work_functions",
     hdrs = ["work_functions.h"],
-    deps = ["//allocator/backing:cuda_abi"],
+    deps = ["//allocator/backing/cuda:cuda_abi"],
 )
 
 cc_binary(
@@ -32,7 +32,7 @@ cc_library(
     deps = [
         ":work_functions",
         "//allocator/backing",
-        "//allocator/backing:cuda_driver",
+        "//allocator/backing/cuda:cuda_driver",
     ],
 )
 
@@ -42,7 +42,7 @@ cc_test(
     deps = [
         ":gpu",
         ":stand_in",
-        "//allocator/backing:cuda_driver",
+        "//allocator/backing/cuda:cuda_driver",
         "@googletest//:gtest_main",
     ],
 )
@@ -55,7 +55,7 @@ cc_test(
         ":gpu",
         ":stand_in",
         "//allocator",
-        "//allocator/backing:cuda_backing",
+        "//allocator/backing/cuda:cuda_backing",
         "@googletest//:gtest_main",
     ],
 )

@@ -1,4 +1,4 @@
-#include "allocator/backing/cuda_backing.h"
+#include "allocator/backing/cuda/cuda_backing.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
-#include "allocator/backing/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_driver.h"
 #include "allocator/options.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"

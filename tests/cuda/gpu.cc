@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "allocator/backing/cuda_context.h"
-#include "allocator/backing/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_context.h"
+#include "allocator/backing/cuda/cuda_driver.h"
 #include "tests/cuda/work_functions.h"
 
 namespace bfc::internal::cuda {

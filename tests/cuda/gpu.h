@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "allocator/backing/backing.h"
-#include "allocator/backing/cuda_context.h"
-#include "allocator/backing/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_context.h"
+#include "allocator/backing/cuda/cuda_driver.h"
 #include "tests/cuda/work_functions.h"
 
 namespace bfc::internal::cuda {

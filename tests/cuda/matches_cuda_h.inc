@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/work_functions.h"
 
 namespace bfc::internal::cuda {

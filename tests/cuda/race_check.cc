@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "allocator/allocator.h"
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "allocator/options.h"
 #include "gtest/gtest.h"
 #include "tests/cuda/gpu.h"

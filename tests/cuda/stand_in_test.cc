@@ -2,7 +2,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "allocator/backing/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_driver.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/cuda/gpu.h"

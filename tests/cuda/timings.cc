@@ -14,7 +14,7 @@
 
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "allocator/options.h"
 #include "tests/cuda/gpu.h"
 #include "tests/cuda/work_functions.h"

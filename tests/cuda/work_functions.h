@@ -2,7 +2,7 @@
 #ifndef BFC_TESTS_CUDA_WORK_FUNCTIONS_H_
 #define BFC_TESTS_CUDA_WORK_FUNCTIONS_H_
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 
 namespace bfc::internal::cuda {
 

@@ -1,5 +1,5 @@
 // What is computed from a history: its peak and leaks, replay and fit.
-#include "dump/history.h"
+#include "dump/model/history.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -14,12 +14,12 @@
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
-#include "dump/explain_history.h"
-#include "dump/fit.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/leaks.h"
 #include "dump/formats/input.h"
 #include "dump/formats/trace_csv.h"
-#include "dump/leaks.h"
-#include "dump/replay.h"
+#include "dump/replay/fit.h"
+#include "dump/replay/replay.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

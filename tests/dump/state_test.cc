@@ -13,9 +13,9 @@
 #include "absl/strings/str_join.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/verdict.h"
-#include "dump/blockers.h"
-#include "dump/explain_state.h"
-#include "dump/picture.h"
+#include "dump/analysis/blockers.h"
+#include "dump/analysis/explain_state.h"
+#include "dump/analysis/picture.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

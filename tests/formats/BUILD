@@ -8,9 +8,9 @@ cc_library(
     hdrs = ["reading.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [
-        "//dump:contents",
         "//dump/formats:input",
         "//dump/formats:read",
+        "//dump/model",
         "@abseil-cpp//absl/strings",
     ],
 )

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "dump/contents.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

@@ -6,10 +6,10 @@
 
 #include "absl/status/statusor.h"
 #include "allocator/state/state.h"
-#include "dump/contents.h"
 #include "dump/formats/check_state.h"
 #include "dump/formats/input.h"
 #include "dump/formats/logs/log.h"
+#include "dump/model/contents.h"
 #include "gtest/gtest.h"
 
 namespace bfc::testing {

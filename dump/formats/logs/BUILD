@@ -26,10 +26,10 @@ cc_library(
     deps = [
         ":scanner",
         "//allocator/state",
-        "//dump:contents",
         "//dump/formats:history_builder",
         "//dump/formats:input",
         "//dump/formats:limits",
+        "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/status",

@@ -9,8 +9,8 @@
 #define BFC_DUMP_FORMATS_LOGS_LOG_H_
 
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
 #include "dump/formats/input.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

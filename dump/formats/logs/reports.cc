@@ -16,12 +16,12 @@
 #include "absl/strings/str_cat.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
-#include "dump/contents.h"
 #include "dump/formats/limits.h"
 #include "dump/formats/logs/arenas.h"
 #include "dump/formats/logs/dump.h"
 #include "dump/formats/logs/order.h"
 #include "dump/formats/logs/records.h"
+#include "dump/model/contents.h"
 
 namespace bfc::internal::logs {
 namespace {

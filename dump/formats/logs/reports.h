@@ -3,8 +3,8 @@
 #define BFC_DUMP_FORMATS_LOGS_REPORTS_H_
 
 #include "absl/status/status.h"
-#include "dump/contents.h"
 #include "dump/formats/logs/records.h"
+#include "dump/model/contents.h"
 
 namespace bfc::internal::logs {
 

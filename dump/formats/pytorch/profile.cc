@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "dump/formats/history_builder.h"
 #include "dump/formats/limits.h"
 #include "dump/formats/name_table.h"

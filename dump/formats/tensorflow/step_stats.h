@@ -3,7 +3,7 @@
 #define BFC_DUMP_FORMATS_TENSORFLOW_STEP_STATS_H_
 
 #include "absl/status/statusor.h"
-#include "dump/contents.h"
+#include "dump/model/contents.h"
 
 namespace bfc {
 

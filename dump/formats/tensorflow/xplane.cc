@@ -12,7 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
-#include "allocator/byte_size.h"
+#include "allocator/base/byte_size.h"
 #include "dump/formats/history_builder.h"
 #include "dump/formats/name_table.h"
 #include "dump/formats/per_allocator.h"

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/cuda/stand_in/refusal.h"
 

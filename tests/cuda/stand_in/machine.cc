@@ -12,7 +12,7 @@
 #include <string_view>
 #include <utility>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/controls.h"
 #include "tests/cuda/stand_in/refusal.h"
 

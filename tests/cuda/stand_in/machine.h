@@ -8,7 +8,7 @@
 #include <map>
 #include <vector>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/memory.h"
 #include "tests/cuda/stand_in/streams.h"
 #include "tests/cuda/work_functions.h"

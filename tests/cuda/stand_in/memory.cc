@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/refusal.h"
 
 namespace bfc::internal::cuda::stand_in {

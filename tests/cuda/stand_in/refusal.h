@@ -1,7 +1,7 @@
 #ifndef BFC_TESTS_CUDA_STAND_IN_REFUSAL_H_
 #define BFC_TESTS_CUDA_STAND_IN_REFUSAL_H_
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 
 namespace bfc::internal::cuda::stand_in {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/cuda/stand_in/refusal.h"
 #include "tests/cuda/stand_in/streams.h"

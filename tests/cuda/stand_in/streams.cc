@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/refusal.h"
 
 namespace bfc::internal::cuda::stand_in {

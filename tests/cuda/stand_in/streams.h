@@ -8,7 +8,7 @@
 #include <map>
 #include <vector>
 
-#include "allocator/backing/cuda_abi.h"
+#include "allocator/backing/cuda/cuda_abi.h"
 
 namespace bfc::internal::cuda::stand_in {
 

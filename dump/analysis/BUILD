@@ -1,0 +1,66 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = [
+    "//adapters:__subpackages__",
+    "//benchmarks:__subpackages__",
+    "//cli:__pkg__",
+    "//dump/view:__pkg__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "holders",
+    srcs = ["holders.cc"],
+    hdrs = ["holders.h"],
+    deps = ["@abseil-cpp//absl/container:flat_hash_map"],
+)
+
+cc_library(
+    name = "explain_history",
+    srcs = [
+        "explain_history.cc",
+        "leaks.cc",
+    ],
+    hdrs = [
+        "explain_history.h",
+        "leaks.h",
+    ],
+    deps = [
+        ":holders",
+        "//dump/model",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+)
+
+cc_library(
+    name = "explain_state",
+    srcs = [
+        "advice.cc",
+        "advice.h",
+        "blockers.cc",
+        "explain_state.cc",
+        "picture.cc",
+    ],
+    hdrs = [
+        "blockers.h",
+        "explain_state.h",
+        "picture.h",
+    ],
+    deps = [
+        ":holders",
+        "//allocator/base:byte_size",
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "diff",
+    srcs = ["diff.cc"],
+    hdrs = ["diff.h"],
+    deps = [
+        "//allocator/state",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)

@@ -1,0 +1,28 @@
+// Operators whose live bytes rise step after step.
+#ifndef BFC_DUMP_ANALYSIS_LEAKS_H_
+#define BFC_DUMP_ANALYSIS_LEAKS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "dump/model/history.h"
+
+namespace bfc {
+
+// A stretch of steps, up to the end, over which an operator's live bytes rose.
+struct Leak {
+  std::string name;
+  int64_t first_step = 0;
+  int64_t last_step = 0;
+  uint64_t first_bytes = 0;  // Live at the end of `first_step`.
+  uint64_t last_bytes = 0;
+  uint64_t bytes_per_step = 0;
+};
+
+// The fastest leak comes first. Takes time linear in the events.
+std::vector<Leak> FindLeaks(const History& history);
+
+}  // namespace bfc
+
+#endif  // BFC_DUMP_ANALYSIS_LEAKS_H_

@@ -1,0 +1,22 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = [
+    "//adapters:__subpackages__",
+    "//benchmarks:__subpackages__",
+    "//cli:__pkg__",
+    "//dump:__subpackages__",
+    "//tensor:__pkg__",
+    "//tests:__subpackages__",
+    "//timing:__pkg__",
+])
+
+cc_library(
+    name = "model",
+    srcs = ["peak.cc"],
+    hdrs = [
+        "contents.h",
+        "history.h",
+        "peak.h",
+    ],
+    deps = ["//allocator/state"],
+)

@@ -1,0 +1,165 @@
+#include "dump/replay/fit.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "allocator/options.h"
+#include "allocator/stats.h"
+#include "dump/model/history.h"
+#include "dump/model/peak.h"
+#include "dump/replay/replay.h"
+
+namespace bfc {
+namespace {
+
+constexpr uint64_t kGranule = 256;
+constexpr uint64_t kLargestLimit = uint64_t{1} << 56;
+constexpr std::array<uint64_t, 13> kCardGiB = {4,  6,  8,  12, 16,  24, 32,
+                                               40, 48, 80, 96, 140, 192};
+
+// A scan replays about this many events, within these bounds on its replays.
+constexpr uint64_t kEventsPerScan = 16'000'000;
+constexpr uint64_t kFewestScanPoints = 8;
+constexpr uint64_t kMostScanPoints = 1024;
+constexpr uint64_t kUsualOtherReplays = 40;
+
+// After an error, every limit seems to run, which ends each loop quickly.
+class Search {
+ public:
+  Search(const History& history, Options options,
+         const std::function<void(double)>& on_progress)
+      : history_(history),
+        options_(std::move(options)),
+        on_progress_(on_progress),
+        peak_(FindPeak(history).bytes),
+        scan_points_(std::clamp(kEventsPerScan / (history.events.size() + 1),
+                                kFewestScanPoints, kMostScanPoints)) {}
+
+  absl::StatusOr<Fit> Run() {
+    if (peak_ > kLargestLimit / 16) return TooLarge();
+    Fit fit = {.policy = options_.policy, .growth = *options_.growth};
+    fit.limit_bytes = SmallestLimit();
+    fit.card_bytes = SmallestCard(fit.limit_bytes);
+    if (fit.growth != Growth::kFixed) {
+      const uint64_t ample = std::max(uint64_t{1} << 40, 16 * fit.limit_bytes);
+      fit.unlimited_pool_bytes = ReplayAt(ample).peak_pool_bytes;
+    }
+    if (fit.growth == Growth::kPaged) MeasurePaging(fit);
+    if (!status_.ok()) return status_;
+    return fit;
+  }
+
+ private:
+  static absl::Status TooLarge() {
+    return absl::InvalidArgumentError(
+        "the history needs petabytes; check its sizes and alignments");
+  }
+
+  Stats ReplayAt(uint64_t limit) {
+    if (!status_.ok()) return {};
+    if (on_progress_) {
+      on_progress_(std::min(1.0, static_cast<double>(replays_++) /
+                                     (scan_points_ + kUsualOtherReplays)));
+    }
+    options_.limit = limit;
+    const absl::StatusOr<Stats> stats = ReplayForStats(history_, options_);
+    status_ = stats.status();
+    return stats.value_or(Stats{});
+  }
+
+  bool Runs(uint64_t limit) { return ReplayAt(limit).failed_allocations == 0; }
+
+  // The default page size depends on the limit.
+  uint64_t UnitAt(uint64_t limit) {
+    if (options_.growth != Growth::kPaged) return kGranule;
+    if (options_.page_size) return std::max(kGranule, *options_.page_size);
+    Options options = options_;
+    options.limit = std::max<uint64_t>(limit, 1 << 20);
+    return std::max(kGranule,
+                    ReplayForStats({}, options).value_or(Stats{}).page_size);
+  }
+
+  uint64_t SmallestLimit() {
+    unit_ = UnitAt(peak_);
+    // Nothing runs in less than its live bytes.
+    const uint64_t floor = peak_ == 0 ? 0 : (peak_ - 1) / unit_ * unit_;
+    uint64_t fails = floor;
+    uint64_t step = std::max(unit_, peak_ / 64 / unit_ * unit_);
+    for (; !Runs(fails + step); step *= 2) {
+      fails += step;
+      if (fails > kLargestLimit) status_ = TooLarge();
+    }
+    const uint64_t runs = Bisect(fails, fails + step);
+    // Paged placement ignores the limit, so more memory never hurts. Elsewhere
+    // the limit sizes the last region, and so changes every later choice.
+    const bool monotone =
+        options_.growth == Growth::kPaged && UnitAt(runs) == unit_;
+    return monotone ? runs : Scan(floor, runs);
+  }
+
+  // A limit that runs, one unit above a limit that fails.
+  uint64_t Bisect(uint64_t fails, uint64_t runs) {
+    while (runs - fails > unit_) {
+      const uint64_t middle = fails + (runs - fails) / unit_ / 2 * unit_;
+      (Runs(middle) ? runs : fails) = middle;
+    }
+    return runs;
+  }
+
+  // Tries evenly spaced limits from below, and refines the first that runs.
+  uint64_t Scan(uint64_t fails, uint64_t runs) {
+    const uint64_t units = (runs - fails) / unit_;
+    const uint64_t step = (units + scan_points_ - 1) / scan_points_ * unit_;
+    for (; fails + step < runs; fails += step) {
+      if (Runs(fails + step)) return Bisect(fails, fails + step);
+    }
+    return runs;
+  }
+
+  std::optional<uint64_t> SmallestCard(uint64_t limit) {
+    for (const uint64_t gib : kCardGiB) {
+      const uint64_t usable = (gib << 30) - kCardReserveBytes;
+      if (usable >= limit && Runs(usable)) return gib << 30;
+    }
+    return std::nullopt;
+  }
+
+  void MeasurePaging(Fit& fit) {
+    const uint64_t tight = fit.limit_bytes;
+    const uint64_t roomy = std::max(tight, *fit.unlimited_pool_bytes);
+    const uint64_t between = tight + (roomy - tight) / unit_ / 2 * unit_;
+    for (const uint64_t limit : {tight, between, roomy}) {
+      if (!fit.paging_costs.empty()) {
+        const PagingCost& last = fit.paging_costs.back();
+        if (last.limit_bytes == limit || last.pages_moved == 0) continue;
+      }
+      const Stats stats = ReplayAt(limit);
+      if (stats.failed_allocations != 0) continue;
+      fit.paging_costs.push_back({limit, stats.page_size, stats.pages_moved});
+    }
+  }
+
+  const History& history_;
+  Options options_;
+  const std::function<void(double)>& on_progress_;
+  const uint64_t peak_;
+  const uint64_t scan_points_;
+  uint64_t unit_ = kGranule;  // Every limit tried is a multiple of this.
+  uint64_t replays_ = 0;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<Fit> FindFit(const History& history, const Options& options,
+                            const std::function<void(double)>& on_progress) {
+  return Search(history, options, on_progress).Run();
+}
+
+}  // namespace bfc
