@@ -21,8 +21,8 @@ cc_library(
 
 filegroup(
     name = "sources",
-    srcs = glob(["bfc/*.py"]) + [
-        "bfc/py.typed",
-        "glue/torch_glue.cc",
-    ],
+    srcs = glob([
+        "bfc/*.py",
+        "glue/*.cc",
+    ]) + ["bfc/py.typed"],
 )
