@@ -117,3 +117,27 @@ def test_a_full_disk_is_reported_and_the_script_finishes(shell: Shell) -> None:
     """)
     result = shell.run("--record", "/dev/full", script)
     assert result.stdout == "30000.0\n" and "No space left" in result.stderr
+
+
+def test_rank_and_pid_are_filled_in(shell: Shell) -> None:
+    script = shell.write("import os; print(os.getpid(), end='')")
+    files = ["--record", "{other}-{rank}.csv", "--dump", "{pid}.pb"]
+    pid = shell.run(*files, script, env={"RANK": "3"}).stdout
+    assert set(os.listdir(shell.directory)) == {script, "{other}-3.csv", f"{pid}.pb"}
+
+
+def test_only_a_rank_that_finds_another_writing_adds_its_rank(shell: Shell) -> None:
+    script = shell.write("""
+        import os, subprocess, sys, numpy as np
+        rank = int(os.environ["RANK"])
+        kept = np.empty(1024 * rank, np.uint8)
+        if rank == 1:
+            subprocess.run(sys.orig_argv, env={**os.environ, "RANK": "2"}, check=True)
+    """)
+    result = shell.run("--record", "t.csv.gz", "--dump", "s.pb", script, env={"RANK": "1"})
+    assert result.stderr.count("another process is writing") == 2
+    assert "t.rank2.csv.gz" in result.stderr
+    names = {script, "t.csv.gz", "t.rank2.csv.gz", "s.pb", "s.rank2.pb"}
+    assert set(os.listdir(shell.directory)) == names
+    assert shell.bfc("replay", "t.csv.gz")["peak_live_bytes"] == 1024
+    assert shell.bfc("replay", "t.rank2.csv.gz")["peak_live_bytes"] == 2048

@@ -2,18 +2,14 @@
 
 import argparse
 import atexit
-import builtins
 import os
-import runpy
 import sys
 from collections.abc import Callable
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
 from typing import NoReturn
 
 import bfc
-from bfc import _native
+from bfc import _native, _output_paths, _script
 from bfc._allocator import Allocator, _DumpingAllocator
 from bfc._import_hook import after_import
 from bfc._native import Error
@@ -23,17 +19,28 @@ def main(arguments: list[str]) -> None:
     flags = _parse(arguments)
     try:
         _check_paths(flags)
-        allocator = _create(flags.conf, flags.dump)
-        if flags.record:
-            allocator.record(flags.record)
+        record, dump = (path and _output_paths.claim(path) for path in (flags.record, flags.dump))
+        _take_over(flags, record, dump)
     except (Error, OSError, ValueError) as error:
         _refuse(error)
-    if flags.dump:
-        _dump_at_exit(allocator, flags.dump)
-    if not _native.is_cuda(allocator._handle):
-        _install_after_import("numpy", bfc.numpy.install, allocator)
+    _script.execute(flags.command, flags.module)
+
+
+def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None) -> None:
+    allocator = _create(flags.conf, dump)
+    if record:
+        allocator.record(record)
+    if dump:
+        _dump_at_exit(allocator, dump)
+    if _native.is_cuda(allocator._handle):
+        _install_after_import("torch", bfc.torch.install, allocator)
+    else:
+        _back_host(flags, allocator)
+
+
+def _back_host(flags: argparse.Namespace, allocator: Allocator) -> None:
+    _install_after_import("numpy", bfc.numpy.install, allocator)
     _install_after_import("torch", bfc.torch.install, allocator)
-    _execute(flags.command, flags.module)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -45,10 +52,15 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--conf", default="", metavar="OPTIONS", help="such as limit=8GiB; wins over BFC_CONF")
-    add("--record", type=Path, metavar="TRACE", help="write every allocation and free as CSV")
+    add(
+        "--record",
+        type=_output_paths.filled_in,
+        metavar="TRACE",
+        help="write every allocation and free as CSV",
+    )
     add(
         "--dump",
-        type=lambda name: Path(name).absolute(),  # The script may change directory.
+        type=_output_paths.filled_in,
         metavar="FILE",
         help="dump the pool when it first runs out, or on exit (.pb, .pbtxt or .json)",
     )
@@ -113,31 +125,3 @@ def _install_after_import(
             _refuse(error)
 
     after_import(module, action)
-
-
-def _execute(command: list[str], is_module: bool) -> None:
-    sys.argv = command
-    if not getattr(sys.flags, "safe_path", sys.flags.isolated):
-        sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(command[0]))
-    try:
-        if is_module:
-            results = runpy.run_module(command[0], run_name="__main__", alter_sys=True)
-            vars(_new_main()).update(results)
-        else:
-            # Not runpy, which drops the script's module at its last line, before its threads and
-            # exit handlers have finished with it.
-            path = os.path.abspath(command[0])
-            scope = vars(_new_main())
-            scope.update(__file__=path, __loader__=SourceFileLoader("__main__", path))
-            exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), scope)
-    except Exception as error:
-        # The traceback starts in the script, as it would without bfc.
-        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-        sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(1)
-
-
-def _new_main() -> ModuleType:
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(__builtins__=builtins, __cached__=None)
-    return module
