@@ -19,3 +19,18 @@ cc_library(
     hdrs = ["version.h"],
     visibility = ["//:__subpackages__"],
 )
+
+cc_library(
+    name = "pytorch_conf",
+    srcs = ["pytorch_conf.cc"],
+    hdrs = [
+        "pytorch_conf.h",
+        "pytorch_settings.h",
+    ],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -5,6 +5,7 @@ cc_library(
     srcs = ["state.cc"],
     hdrs = [
         "figures.h",
+        "provenance.h",
         "state.h",
     ],
     visibility = ["//visibility:public"],

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "dump/formats/limits.h"
+#include "dump/model/peak.h"
 
 namespace bfc {
 namespace {
@@ -25,6 +26,15 @@ void MoveTo(const std::vector<uint32_t>& places, std::vector<T>& items) {
     moved[places[i]] = std::move(items[i]);
   }
   items = std::move(moved);
+}
+
+// Fragmentation explains a pool a little above the live tensors, and a small
+// job's first few segments one far above.
+bool BeginsTooLarge(const History& history) {
+  constexpr uint64_t kFirstSegments = 64 << 20;
+  if (history.pool_at_start_bytes <= kFirstSegments) return false;
+  const uint64_t peak = FindPeak(history).bytes;
+  return history.pool_at_start_bytes - kFirstSegments > peak + peak / 4;
 }
 
 }  // namespace
@@ -51,22 +61,16 @@ uint32_t HistoryBuilder::Add(Event::Kind kind, const NewBuffer& buffer,
   const bool older = kind == Event::Kind::kLiveAtStart;
   // An older buffer may have been alive at any peak so far.
   const uint64_t beside = older_bytes_ + (older ? peak_bytes_ : live_bytes_);
-  if (buffer.bytes > kMostBytes - beside) {
-    status_ = absl::InvalidArgumentError(
-        absl::StrCat("inconsistent history: the sum of the live bytes "
-                     "overflows with a buffer of ",
-                     buffer.bytes, " bytes"));
-    return 0;
-  }
+  if (Overflows(buffer.bytes, beside)) return 0;
   (older ? older_bytes_ : live_bytes_) += buffer.bytes;
   peak_bytes_ = std::max(peak_bytes_, live_bytes_);
   older_ += older;
   is_older_.push_back(older);
 
   const uint32_t handle = history_.buffers.size();
-  history_.buffers.push_back({.bytes = buffer.bytes,
-                              .alignment = buffer.alignment,
-                              .name = names_.Intern(buffer.name)});
+  history_.buffers.push_back(BufferOf(buffer));
+  if (buffer.block) history_.pytorch->blocks.push_back(*buffer.block);
+  if (!older) history_.died = false;
   if (!buffer.id.empty()) history_.ids.emplace_back(buffer.id);
   Record(kind, handle, context);
   return handle;
@@ -84,18 +88,70 @@ void HistoryBuilder::Record(Event::Kind kind, uint32_t handle,
     status_ = kEventLimit.Exceeded();
     return;
   }
+  history_.events.push_back(EventOf(kind, handle, context));
+}
+
+Event HistoryBuilder::EventOf(Event::Kind kind, uint32_t handle,
+                              const EventContext& context) {
   history_.has_steps |= context.step.has_value();
   step_ = context.step.value_or(step_);
-  history_.events.push_back(
-      {.kind = kind,
-       .buffer = handle,
-       .step =
-           kind == Event::Kind::kLiveAtStart ? context.step.value_or(0) : step_,
-       .stream =
-           context.stream ? SmallNumber(streams_, *context.stream) : kNoStream,
-       .thread = kind == Event::Kind::kLiveAtStart
-                     ? 0
-                     : SmallNumber(threads_, context.thread)});
+  return {.kind = kind,
+          .buffer = handle,
+          .step = kind == Event::Kind::kLiveAtStart ? context.step.value_or(0)
+                                                    : step_,
+          .stream = context.stream ? SmallNumber(streams_, *context.stream)
+                                   : kNoStream,
+          .thread = kind == Event::Kind::kLiveAtStart
+                        ? 0
+                        : SmallNumber(threads_, context.thread)};
+}
+
+Buffer HistoryBuilder::BufferOf(const NewBuffer& buffer) {
+  return {.bytes = buffer.bytes,
+          .alignment = buffer.alignment,
+          .name = names_.Intern(buffer.name),
+          .pool = buffer.pool,
+          .address = buffer.address,
+          .provenance = {.stack = buffer.stack}};
+}
+
+bool HistoryBuilder::Overflows(uint64_t bytes, uint64_t beside) {
+  if (bytes <= kMostBytes - beside) return false;
+  status_ = absl::InvalidArgumentError(
+      absl::StrCat("inconsistent history: the sum of the live bytes "
+                   "overflows with a buffer of ",
+                   bytes, " bytes"));
+  return true;
+}
+
+void HistoryBuilder::Fail(const NewBuffer& request, const EventContext& context,
+                          std::optional<uint64_t> limit_bytes) {
+  if (history_.failures.size() == kFailureLimit.most) {
+    status_.Update(kFailureLimit.Exceeded());
+  }
+  if (!status_.ok()) return;
+  const Event event = EventOf(Event::Kind::kAllocate, 0, context);
+  history_.failures.push_back({.request = BufferOf(request),
+                               .events = newer_events(),
+                               .step = event.step,
+                               .stream = event.stream,
+                               .thread = event.thread,
+                               .limit_bytes = limit_bytes});
+  history_.died = true;
+}
+
+void HistoryBuilder::AddStartingSegment(PyTorchRecord::Segment segment,
+                                        std::optional<uint64_t> stream) {
+  segment.stream = stream ? SmallNumber(streams_, *stream) : kNoStream;
+  history_.pytorch->segments.push_back(segment);
+  history_.pool_at_start_bytes += segment.size;
+}
+
+void HistoryBuilder::EmptyCache() {
+  std::vector<size_t>& moments = history_.pytorch->cache_emptied;
+  if (moments.empty() || moments.back() != newer_events()) {
+    moments.push_back(newer_events());
+  }
 }
 
 void HistoryBuilder::AllocateAt(uint64_t key, const NewBuffer& buffer,
@@ -127,6 +183,11 @@ void HistoryBuilder::MoveOlderBuffersFirst() {
   }
   MoveTo(places, history_.buffers);
   MoveTo(places, history_.ids);
+  for (FailedRequest& failure : history_.failures) failure.events += older_;
+  if (history_.pytorch) {
+    MoveTo(places, history_.pytorch->blocks);
+    for (size_t& events : history_.pytorch->cache_emptied) events += older_;
+  }
   for (Event& event : history_.events) event.buffer = places[event.buffer];
   std::ranges::stable_partition(history_.events, [](const Event& event) {
     return event.kind == Event::Kind::kLiveAtStart;
@@ -136,12 +197,13 @@ void HistoryBuilder::MoveOlderBuffersFirst() {
 absl::StatusOr<History> HistoryBuilder::Finish() && {
   if (!status_.ok()) return status_;
   if (older_ != 0) MoveOlderBuffersFirst();
+  history_.cut |= BeginsTooLarge(history_);
   history_.names = std::move(names_).Take();
   return std::move(history_);
 }
 
 absl::Status HistoryBuilder::AddTo(Contents& contents) && {
-  if (allocations() == 0) return status_;
+  if (allocations() == 0 && history_.failures.empty()) return status_;
   absl::StatusOr<History> history = std::move(*this).Finish();
   if (!history.ok()) return history.status();
   contents.histories.push_back(*std::move(history));

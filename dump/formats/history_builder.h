@@ -5,6 +5,7 @@
 #ifndef BFC_DUMP_FORMATS_HISTORY_BUILDER_H_
 #define BFC_DUMP_FORMATS_HISTORY_BUILDER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -16,6 +17,7 @@
 #include "dump/formats/name_table.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
+#include "dump/model/pytorch_record.h"
 
 namespace bfc {
 
@@ -31,6 +33,10 @@ struct NewBuffer {
   std::string_view name;
   uint64_t alignment = 0;
   std::string_view id;  // As the file spells it: for all buffers, or for none.
+  uint32_t pool = 0;
+  uint64_t address = 0;
+  uint32_t stack = 0;
+  std::optional<PyTorchRecord::Block> block;  // For all buffers, or for none.
 };
 
 class HistoryBuilder {
@@ -53,6 +59,15 @@ class HistoryBuilder {
   // Requires that the buffer is not yet freed.
   void Free(uint32_t handle, const EventContext& context = {});
 
+  // `limit_bytes` is what the job could have held, if the file says.
+  void Fail(const NewBuffer& request, const EventContext& context = {},
+            std::optional<uint64_t> limit_bytes = std::nullopt);
+
+  // These two require history().pytorch. The segment's stream is ignored.
+  void AddStartingSegment(PyTorchRecord::Segment segment,
+                          std::optional<uint64_t> stream);
+  void EmptyCache();
+
   // For files that pair events by a number, such as an address or an id.
   // Allocating at a live key first frees it: the file must have lost that free.
   void AllocateAt(uint64_t key, const NewBuffer& buffer,
@@ -64,13 +79,18 @@ class HistoryBuilder {
   bool IsLive(uint64_t key) const { return live_keys_.contains(key); }
 
   absl::StatusOr<History> Finish() &&;
-  // Finishes, and adds the history unless it has no allocations.
+  // Finishes, and adds the history unless nothing was requested in it.
   absl::Status AddTo(Contents& contents) &&;
 
  private:
   uint32_t Add(Event::Kind kind, const NewBuffer& buffer,
                const EventContext& context);
   void Record(Event::Kind kind, uint32_t handle, const EventContext& context);
+  Buffer BufferOf(const NewBuffer& buffer);
+  Event EventOf(Event::Kind kind, uint32_t handle, const EventContext& context);
+  bool Overflows(uint64_t bytes, uint64_t beside);
+  // Not counting those that list older buffers, which may yet be added.
+  size_t newer_events() const { return history_.events.size() - older_; }
   void MoveOlderBuffersFirst();
 
   History history_;

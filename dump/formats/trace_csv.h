@@ -26,6 +26,7 @@ absl::Status WriteTraceCsv(const History& history, const std::string& path);
 // What the column "lacks" may say, in any row, of the whole history.
 inline constexpr std::string_view kLacksFrees = "frees";
 inline constexpr std::string_view kLacksOlderBuffers = "older buffers";
+inline constexpr std::string_view kLacksEarlierEvents = "earlier events";
 
 struct TraceColumns {
   bool alignment = false;
@@ -46,6 +47,8 @@ struct TraceRow {
   std::optional<uint64_t> stream;
   uint64_t thread = 0;
   std::string_view lacks;
+  // The request was refused. It is written as an `x` row, which has no id.
+  bool failed = false;
 };
 
 // Writes a trace as it happens, to an OutputFile. Not thread-safe.

@@ -53,7 +53,7 @@ class TraceReader {
 
   absl::StatusOr<Contents> Read() && {
     while (table_.Next()) {
-      ReadRow();
+      if (!IsCutShort()) ReadRow();
       if (!builder_.status().ok()) table_.Fail(builder_.status().message());
     }
     if (!table_.status().ok()) return table_.status();
@@ -62,7 +62,7 @@ class TraceReader {
     if (!history.ok()) return history.status();
 
     Contents contents = {.kind = "trace CSV", .notes = table_.notes()};
-    if (history->buffers.empty()) {
+    if (history->buffers.empty() && history->failures.empty()) {
       contents.notes.emplace_back("The trace has no allocations.");
     } else {
       contents.histories.push_back(*std::move(history));
@@ -71,36 +71,59 @@ class TraceReader {
   }
 
  private:
+  // A recording that was killed may stop within its last row. It always has
+  // the column of names. The table notes the cut, and the row is left out
+  // unless it has all that it needs.
+  bool IsCutShort() const {
+    if (!table_.has(kName) || table_.notes().empty()) return false;
+    return absl::EqualsIgnoreCase(Op(), "f")
+               ? !live_.contains(ParseId(table_.cell(kId)).value_or(""))
+               : table_.cell(kBytes).empty();
+  }
+
+  std::string_view Op() const {
+    return absl::StripAsciiWhitespace(table_.cell(kOp));
+  }
+
   void ReadRow() {
     const std::string_view lacks = table_.cell(kLacks);
     builder_.history().frees_unknown |= absl::StrContains(lacks, kLacksFrees);
     builder_.history().hides_live_at_start |=
         absl::StrContains(lacks, kLacksOlderBuffers);
+    builder_.history().cut |= absl::StrContains(lacks, kLacksEarlierEvents);
 
-    const std::string_view op = absl::StripAsciiWhitespace(table_.cell(kOp));
+    const std::string_view op = Op();
     if (absl::EqualsIgnoreCase(op, "a")) {
       Add(&HistoryBuilder::Allocate);
     } else if (absl::EqualsIgnoreCase(op, "f")) {
       Free();
     } else if (absl::EqualsIgnoreCase(op, "b")) {
       Add(&HistoryBuilder::AddLiveAtStart);
+    } else if (absl::EqualsIgnoreCase(op, "x") && IsMissing(table_.cell(kId))) {
+      builder_.Fail(Request(), Context());
     } else {
-      table_.FailCell(kOp,
-                      "is none of a (allocate), f (free) and b (alive before "
-                      "the trace began)");
+      table_.FailCell(
+          kOp,
+          "is none of a (allocate), f (free), b (alive before the "
+          "trace began) and, with no id, x (a request that failed)");
     }
   }
 
-  void Add(decltype(&HistoryBuilder::Allocate) add) {
+  NewBuffer Request() {
     const NewBuffer buffer = {.bytes = table_.Size(kBytes),
                               .name = CellText(table_.cell(kName)),
                               .alignment = IsMissing(table_.cell(kAlignment))
                                                ? 0
-                                               : table_.Size(kAlignment),
-                              .id = table_.Id(kId)};
+                                               : table_.Size(kAlignment)};
     if (std::popcount(buffer.alignment) > 1) {
       table_.FailCell(kAlignment, "is not a power of two");
     }
+    return buffer;
+  }
+
+  void Add(decltype(&HistoryBuilder::Allocate) add) {
+    NewBuffer buffer = Request();
+    buffer.id = table_.Id(kId);
     const uint32_t handle = (builder_.*add)(buffer, Context());
     if (!table_.status().ok() || !builder_.status().ok()) return;
     if (!live_.insert(handle).second) {

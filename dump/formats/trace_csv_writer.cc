@@ -1,8 +1,61 @@
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "dump/formats/csv_cell.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {
+namespace {
+
+std::string LacksOf(const History& history) {
+  std::vector<std::string_view> lacks;
+  if (history.frees_unknown) lacks.push_back(kLacksFrees);
+  if (history.hides_live_at_start) lacks.push_back(kLacksOlderBuffers);
+  if (history.cut) lacks.push_back(kLacksEarlierEvents);
+  return absl::StrJoin(lacks, " and ");
+}
+
+Event EventOf(const FailedRequest& failure) {
+  return {
+      .step = failure.step, .stream = failure.stream, .thread = failure.thread};
+}
+
+TraceColumns ColumnsOf(const History& history, bool lacks) {
+  TraceColumns columns = {.lacks = lacks};
+  const auto widen = [&columns](const Event& event, const Buffer& buffer) {
+    columns.alignment |= buffer.alignment != 0;
+    columns.stream |= event.stream != kNoStream;
+    columns.thread |= event.thread != 0;
+  };
+  for (const Event& event : history.events) {
+    widen(event, history.buffers[event.buffer]);
+  }
+  for (const FailedRequest& failure : history.failures) {
+    widen(EventOf(failure), failure.request);
+  }
+  return columns;
+}
+
+TraceRow RowOf(const History& history, const Event& event,
+               const Buffer& buffer) {
+  TraceRow row = {.kind = event.kind,
+                  .id = event.buffer + uint64_t{1},
+                  .bytes = buffer.bytes,
+                  .name = history.names[buffer.name],
+                  .alignment = buffer.alignment,
+                  .thread = event.thread};
+  const bool stepless =
+      event.kind == Event::Kind::kLiveAtStart && event.step == 0;
+  if (history.has_steps && !stepless) row.step = event.step;
+  if (event.stream != kNoStream) row.stream = event.stream;
+  return row;
+}
+
+}  // namespace
 
 absl::StatusOr<TraceWriter> TraceWriter::Create(const std::string& path,
                                                 TraceColumns columns) {
@@ -22,9 +75,13 @@ void TraceWriter::Write(const TraceRow& row) {
   };
   const bool born = row.kind != Event::Kind::kFree;
   line_.clear();
-  line_ += !born ? 'f' : row.kind == Event::Kind::kAllocate ? 'a' : 'b';
-  append_number(row.id_text.empty(), row.id);
-  AppendCell(line_, row.id_text);
+  if (row.failed) {
+    line_ += "x,";
+  } else {
+    line_ += !born ? 'f' : row.kind == Event::Kind::kAllocate ? 'a' : 'b';
+    append_number(row.id_text.empty(), row.id);
+    AppendCell(line_, row.id_text);
+  }
   append_number(born, row.bytes);
   append_number(row.step.has_value(), row.step.value_or(0));
   line_ += ',';
@@ -42,34 +99,29 @@ void TraceWriter::Write(const TraceRow& row) {
 }
 
 absl::Status WriteTraceCsv(const History& history, const std::string& path) {
-  std::string lacks(history.frees_unknown ? kLacksFrees : "");
-  if (history.hides_live_at_start) {
-    absl::StrAppend(&lacks, lacks.empty() ? "" : " and ", kLacksOlderBuffers);
-  }
-  TraceColumns columns = {.lacks = !lacks.empty()};
-  for (const Event& event : history.events) {
-    columns.alignment |= history.buffers[event.buffer].alignment != 0;
-    columns.stream |= event.stream != kNoStream;
-    columns.thread |= event.thread != 0;
-  }
-  absl::StatusOr<TraceWriter> writer = TraceWriter::Create(path, columns);
+  std::string lacks = LacksOf(history);
+  absl::StatusOr<TraceWriter> writer =
+      TraceWriter::Create(path, ColumnsOf(history, !lacks.empty()));
   if (!writer.ok()) return writer.status();
-
-  for (const Event& event : history.events) {
-    const Buffer& buffer = history.buffers[event.buffer];
-    TraceRow row = {.kind = event.kind,
-                    .id = event.buffer + uint64_t{1},
-                    .bytes = buffer.bytes,
-                    .name = history.names[buffer.name],
-                    .alignment = buffer.alignment,
-                    .thread = event.thread};
-    if (!history.ids.empty()) row.id_text = history.ids[event.buffer];
-    const bool stepless =
-        event.kind == Event::Kind::kLiveAtStart && event.step == 0;
-    if (history.has_steps && !stepless) row.step = event.step;
-    if (event.stream != kNoStream) row.stream = event.stream;
-    if (&event == &history.events.front()) row.lacks = lacks;
+  const auto write = [&](TraceRow row) {
+    row.lacks = lacks;
     writer->Write(row);
+    lacks.clear();
+  };
+
+  auto failure = history.failures.begin();
+  for (size_t i = 0; i <= history.events.size(); ++i) {
+    for (; failure != history.failures.end() && failure->events == i;
+         ++failure) {
+      TraceRow row = RowOf(history, EventOf(*failure), failure->request);
+      row.failed = true;
+      write(row);
+    }
+    if (i == history.events.size() || i == history.fatal_event) continue;
+    const Event& event = history.events[i];
+    TraceRow row = RowOf(history, event, history.buffers[event.buffer]);
+    if (!history.ids.empty()) row.id_text = history.ids[event.buffer];
+    write(row);
   }
   return writer->Commit();
 }

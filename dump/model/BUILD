@@ -12,11 +12,18 @@ package(default_visibility = [
 
 cc_library(
     name = "model",
-    srcs = ["peak.cc"],
+    srcs = [
+        "history.cc",
+        "peak.cc",
+    ],
     hdrs = [
         "contents.h",
         "history.h",
         "peak.h",
+        "pytorch_record.h",
     ],
-    deps = ["//allocator/state"],
+    deps = [
+        "//allocator/base:pytorch_conf",
+        "//allocator/state",
+    ],
 )

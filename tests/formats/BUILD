@@ -20,6 +20,7 @@ cc_test(
     size = "small",
     srcs = [
         "csv_test.cc",
+        "failures_test.cc",
         "files_test.cc",
         "proto_test.cc",
         "pytorch_test.cc",

@@ -18,6 +18,10 @@ cc_library(
 cc_library(
     name = "snapshot",
     srcs = [
+        "device_history.cc",
+        "device_history.h",
+        "device_pool.cc",
+        "device_pool.h",
         "device_record.h",
         "device_state.cc",
         "device_state.h",
@@ -29,6 +33,7 @@ cc_library(
     deps = [
         ":pickle",
         ":step_clock",
+        "//allocator/base:pytorch_conf",
         "//allocator/state",
         "//dump/formats:check_state",
         "//dump/formats:history_builder",

@@ -13,7 +13,10 @@ namespace bfc {
 struct DeviceRecord {
   struct Block {
     Chunk chunk;  // `op_name` is an index into the snapshot's names.
+    // These three are its segment's.
     uint64_t stream = 0;
+    uint32_t pool = 0;  // A private pool, counted from 1; 0 is the common one.
+    bool small = false;
   };
 
   enum class Action : uint8_t {
@@ -28,6 +31,7 @@ struct DeviceRecord {
   struct Entry {
     Action action = Action::kAllocate;
     uint32_t name = 0;
+    uint32_t stack = 0;
     uint64_t address = 0;
     uint64_t size = 0;  // As requested.
     uint64_t stream = 0;

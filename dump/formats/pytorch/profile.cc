@@ -5,6 +5,7 @@
 #include <iterator>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -133,7 +134,8 @@ class Profile {
         contents.states.push_back(StateAt(failure, device));
       }
       std::ranges::stable_sort(events.changes, {}, &MemoryEvent::time);
-      const absl::Status status = AddHistory(device, events.changes, contents);
+      std::ranges::stable_sort(events.failures, {}, &MemoryEvent::time);
+      const absl::Status status = AddHistory(device, events, contents);
       if (!status.ok()) return status;
     }
     return absl::OkStatus();
@@ -194,22 +196,39 @@ class Profile {
       figures.free_bytes =
           ByteRange::Exactly(failure.total_reserved - failure.total_allocated);
     }
-    if (const auto capacity = capacities_.find(device.index);
-        capacity != capacities_.end()) {
-      figures.limit_bytes = ByteRange::Exactly(capacity->second);
+    if (const std::optional<uint64_t> capacity = CapacityOf(device)) {
+      figures.limit_bytes = ByteRange::Exactly(*capacity);
     }
     return state;
   }
 
-  absl::Status AddHistory(const Device& device,
-                          const std::vector<MemoryEvent>& events,
+  std::optional<uint64_t> CapacityOf(const Device& device) const {
+    const auto found = capacities_.find(device.index);
+    if (device.type == kCpu || found == capacities_.end()) return std::nullopt;
+    return found->second;
+  }
+
+  EventContext ContextOf(const MemoryEvent& event) const {
+    return {.step = clock_.StepAt(event.time),
+            .thread = static_cast<uint64_t>(event.thread)};
+  }
+
+  absl::Status AddHistory(const Device& device, const DeviceEvents& all,
                           Contents& contents) const {
+    const std::vector<MemoryEvent>& events = all.changes;
     if (events.empty()) return absl::OkStatus();
     HistoryBuilder builder(NameOf(device), Framework::kPyTorch);
+    auto failure = all.failures.begin();
+    const auto add_failures_before = [&](double time) {
+      for (; failure != all.failures.end() && failure->time < time; ++failure) {
+        builder.Fail({.bytes = static_cast<uint64_t>(failure->bytes),
+                      .name = operators_.NameAt(*failure)},
+                     ContextOf(*failure), CapacityOf(device));
+      }
+    };
     for (const MemoryEvent& event : events) {
-      const EventContext context = {
-          .step = clock_.StepAt(event.time),
-          .thread = static_cast<uint64_t>(event.thread)};
+      add_failures_before(event.time);
+      const EventContext context = ContextOf(event);
       if (event.bytes > 0) {
         builder.AllocateAt(event.address,
                            {.bytes = static_cast<uint64_t>(event.bytes),
@@ -219,8 +238,12 @@ class Profile {
         builder.FreeAt(event.address, -event.bytes, context);
       }
     }
+    add_failures_before(std::numeric_limits<double>::infinity());
 
     const MemoryEvent& first = events.front();
+    if (device.type != kCpu && first.total_reserved > 0) {
+      builder.history().pool_at_start_bytes = first.total_reserved;
+    }
     if (device.type == kCpu || first.total_allocated < 0) {
       builder.history().hides_live_at_start = true;
     } else if (first.total_allocated >= first.bytes) {

@@ -5,13 +5,15 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "allocator/base/pytorch_conf.h"
 #include "dump/formats/check_state.h"
-#include "dump/formats/history_builder.h"
 #include "dump/formats/limits.h"
+#include "dump/formats/pytorch/device_history.h"
 #include "dump/formats/pytorch/device_record.h"
 #include "dump/formats/pytorch/device_state.h"
 #include "dump/formats/pytorch/frame_namer.h"
@@ -116,11 +118,13 @@ class Extractor {
     device.expandable |= segment["is_expandable"].integer() == 1;
 
     const uint64_t stream = segment["stream"].integer().value_or(0);
+    const uint32_t pool = PoolNumber(segment["segment_pool_id"]);
+    const bool small = segment["segment_type"].string() == "small";
     uint64_t listed = 0;
     for (const Value block : segment["blocks"].items()) {
       if (!Spend()) return;
       device.blocks.push_back(
-          {ReadBlock(block, region.address + listed), stream});
+          {ReadBlock(block, region.address + listed), stream, pool, small});
       listed += device.blocks.back().chunk.size;
     }
     if (listed != region.size) {
@@ -128,6 +132,14 @@ class Extractor {
           "the segment of %d bytes at %#x has blocks of %d bytes in all",
           region.size, region.address, listed)));
     }
+  }
+
+  uint32_t PoolNumber(Value id) {
+    const auto parts = id.items();
+    if (parts.size() != 2) return 0;
+    const std::pair key(parts[0].integer().value_or(0),
+                        parts[1].integer().value_or(0));
+    return pools_.try_emplace(key, pools_.size()).first->second;
   }
 
   Chunk ReadBlock(Value block, uint64_t next_address) {
@@ -163,7 +175,8 @@ class Extractor {
     } else if (value["device_free"].integer()) {
       entry.device_free = Size(value, "device_free");
     }
-    if (action == Action::kAllocate || action == Action::kOutOfMemory) {
+    if (action == Action::kAllocate || action == Action::kOutOfMemory ||
+        action == Action::kRelease) {
       entry.name = namer_.NameOf(value["frames"]);
     }
     if (const std::optional<int64_t> time = value["time_us"].integer()) {
@@ -177,39 +190,28 @@ class Extractor {
   int64_t budget_;
   FrameNamer namer_;
   StepClock clock_;
+  std::map<std::pair<int64_t, int64_t>, uint32_t> pools_ = {{{0, 0}, 0}};
   std::map<int64_t, DeviceRecord> devices_;
 };
 
-absl::Status AddHistory(const DeviceRecord& device, const std::string& name,
-                        const NameTable& names, Contents& contents) {
-  // With one stream there is no order between streams to keep.
-  absl::flat_hash_set<uint64_t> streams;
-  for (const auto& entry : device.trace) streams.insert(entry.stream);
-  const auto on = [&](uint64_t stream) {
-    return streams.size() > 1 ? std::optional(stream) : std::nullopt;
-  };
-
-  HistoryBuilder builder(name, Framework::kPyTorch);
-  for (const DeviceRecord::Entry& entry : device.trace) {
-    const EventContext context = {.step = entry.step,
-                                  .stream = on(entry.stream)};
-    if (entry.action == Action::kAllocate) {
-      builder.AllocateAt(entry.address,
-                         {.bytes = entry.size, .name = names[entry.name]},
-                         context);
-    } else if (entry.action == Action::kFree) {
-      builder.FreeAt(entry.address, entry.size, context);
-    }
+// The string is the last that was set, and the keys beside it are what held.
+PyTorchConf ConfOf(Value settings, Contents& contents) {
+  constexpr size_t kMostCharacters = 4096;
+  std::string text(
+      settings["PYTORCH_CUDA_ALLOC_CONF"].string().substr(0, kMostCharacters));
+  if (const int64_t bytes = settings["max_split_size"].integer().value_or(0);
+      bytes > 0) {
+    absl::StrAppend(&text, ",max_split_size_mb:", bytes >> 20);
   }
-  // What is alive at the end, and was not born in the trace, is older than it.
-  for (const auto& [chunk, stream] : device.blocks) {
-    if (!chunk.in_use || builder.IsLive(chunk.address)) continue;
-    builder.AddLiveAtStart(
-        {.bytes = chunk.requested_size ? chunk.requested_size : chunk.size,
-         .name = names[chunk.op_name]},
-        {.stream = on(stream)});
+  std::vector<std::string> skipped;
+  PyTorchConf conf = *ParsePyTorchConf(text, &skipped);
+  if (!skipped.empty()) {
+    contents.notes.push_back(
+        absl::StrCat("A replay leaves out the job's settings that bfc does not "
+                     "know: ",
+                     absl::StrJoin(skipped, ", "), "."));
   }
-  return std::move(builder).AddTo(contents);
+  return conf;
 }
 
 void AddStates(const DeviceRecord& device, const std::string& name,
@@ -258,10 +260,13 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   if (!snapshot.status().ok()) return snapshot.status();
 
   Contents contents = {.kind = "PyTorch CUDA snapshot"};
+  const PyTorchConf conf =
+      ConfOf(pickle->root()["allocator_settings"], contents);
   for (const auto& [index, device] : snapshot.devices()) {
     const std::string name = absl::StrCat("cuda:", index);
     AddStates(device, name, snapshot.names(), contents);
-    absl::Status status = AddHistory(device, name, snapshot.names(), contents);
+    absl::Status status =
+        AddDeviceHistory(device, name, snapshot.names(), conf, contents);
     if (!status.ok()) return status;
   }
   if (contents.states.empty() && contents.histories.empty()) {

@@ -1,0 +1,47 @@
+// What a snapshot tells of PyTorch's own allocator, beside the history that it
+// served. Plain data.
+#ifndef BFC_DUMP_MODEL_PYTORCH_RECORD_H_
+#define BFC_DUMP_MODEL_PYTORCH_RECORD_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "allocator/base/pytorch_conf.h"
+
+namespace bfc {
+
+struct PyTorchRecord {
+  // Or a run of pages of an expandable one.
+  struct Segment {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    uint32_t stream = 0;  // As in Event.
+    uint32_t pool = 0;    // As in Buffer.
+    bool small = false;
+  };
+
+  struct Block {
+    uint64_t size =
+        0;  // Known for an older buffer that is never freed, else 0.
+    bool grew_pool = false;  // A segment or pages were added for it.
+  };
+
+  PyTorchConf conf;
+  std::vector<Segment> segments;  // When the history began, by address.
+  // The block of buffer i. A request that failed has none.
+  std::vector<Block> blocks;
+  // The job gave back its idle memory after so many events, of its own accord
+  // or for a request that it could do without. In order.
+  std::vector<size_t> cache_emptied;
+  uint64_t peak_pool_bytes = 0;
+  // PyTorch gave back idle memory because it was refused more.
+  bool met_limit = false;
+  // Before 2.13, the lower of two equal blocks wins, not that of the older
+  // segment. The file does not say which; a replay finds out.
+  bool ties_by_address = false;
+};
+
+}  // namespace bfc
+
+#endif  // BFC_DUMP_MODEL_PYTORCH_RECORD_H_
