@@ -1,6 +1,7 @@
 #include "dump/formats/output_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,15 +27,19 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kBufferBytes = 64 << 10;
+// The only way to give a name to a file that has none.
+constexpr char kDescriptors[] = "/proc/self/fd/";
+
+bool IsOpenOn(int fd, const struct stat& file) {
+  struct stat opened{};
+  return fstat(fd, &opened) == 0 && opened.st_dev == file.st_dev &&
+         opened.st_ino == file.st_ino;
+}
 
 // Replacing the file behind /dev/stdout would cut it off from the shell.
 std::optional<int> StandardStreamFor(const struct stat& file) {
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat stream{};
-    if (fstat(fd, &stream) == 0 && stream.st_dev == file.st_dev &&
-        stream.st_ino == file.st_ino) {
-      return fd;
-    }
+    if (IsOpenOn(fd, file)) return fd;
   }
   return std::nullopt;
 }
@@ -55,7 +60,8 @@ fs::path FollowLinks(const std::string& path) {
 
 class OutputFile::Impl {
  public:
-  explicit Impl(std::string path) : path_(std::move(path)) {
+  Impl(std::string path, Unfinished unfinished)
+      : path_(std::move(path)), stays_(unfinished == Unfinished::kStays) {
     if (absl::EndsWithIgnoreCase(path_, ".gz")) {
       deflateInit2(&gzip_.emplace(), Z_DEFAULT_COMPRESSION, Z_DEFLATED,
                    MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
@@ -63,9 +69,10 @@ class OutputFile::Impl {
   }
 
   ~Impl() {
+    if (stays_ && fd_ >= 0) Drain(Z_FINISH);
     if (gzip_) deflateEnd(&*gzip_);
     if (fd_ >= 0) close(fd_);
-    if (!temporary_.empty() && !forked()) unlink(temporary_.c_str());
+    if (!stays_ && !draft_.empty() && !forked()) unlink(draft_.c_str());
   }
 
   absl::Status Open() {
@@ -80,19 +87,17 @@ class OutputFile::Impl {
           bytes.substr(0, kBufferBytes - buffer_.size());
       buffer_.append(part);
       bytes.remove_prefix(part.size());
-      if (buffer_.size() == kBufferBytes) Flush(Z_NO_FLUSH);
+      if (buffer_.size() == kBufferBytes) Drain(Z_NO_FLUSH);
     }
   }
 
+  void Flush() { Drain(Z_SYNC_FLUSH); }
+
   absl::Status Commit() {
     if (fd_ < 0 || forked()) return status_;
-    Flush(Z_FINISH);
-    if (!temporary_.empty()) Check(fsync(fd_) == 0 || errno == EINVAL);
+    Drain(Z_FINISH);
+    if (!target_.empty()) PutInPlace();
     Check(close(std::exchange(fd_, -1)) == 0);
-    if (status_.ok() && !temporary_.empty()) {
-      Check(rename(temporary_.c_str(), target_.c_str()) == 0);
-      if (status_.ok()) temporary_.clear();
-    }
     return status_;
   }
 
@@ -109,34 +114,78 @@ class OutputFile::Impl {
     if (path_ == "-") return dup(STDOUT_FILENO);
     struct stat existing{};
     if (stat(path_.c_str(), &existing) != 0) {
-      return errno == ENOENT && !path_.empty() ? OpenTemporary() : -1;
+      return errno == ENOENT && !path_.empty() ? OpenDraft() : -1;
     }
     if (const auto stream = StandardStreamFor(existing)) return dup(*stream);
     if (!S_ISREG(existing.st_mode)) {
       return open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     }
     if (access(path_.c_str(), W_OK) != 0) return -1;
-    const int fd = OpenTemporary();
-    if (fd >= 0) fchmod(fd, existing.st_mode & ACCESSPERMS);
+    const int fd = OpenDraft();
+    if (fd >= 0 && status_.ok()) fchmod(fd, existing.st_mode & ACCESSPERMS);
     return fd;
   }
 
-  // Not mkstemp(), whose files ignore the umask.
-  int OpenTemporary() {
-    static std::atomic<unsigned> serial{0};
+  int OpenDraft() {
     target_ = FollowLinks(path_);
+    if (stays_) return OpenPartial();
+    if (access(kDescriptors, X_OK) == 0) {
+      const int fd = open(target_.parent_path().c_str(),
+                          O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+      if (fd >= 0) return fd;
+    }
+    // Not mkstemp(), whose files ignore the umask.
+    return NameDraft([](const char* name) {
+      return open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    });
+  }
+
+  int OpenPartial() {
+    draft_ = target_.string() + ".partial";
+    const int fd =
+        open(draft_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) return fd;
+    // Some file systems have no locks. And a writer that has just let go of its
+    // lock has renamed the file, which is then no longer ours to empty.
+    struct stat named{};
+    if ((flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+        stat(draft_.c_str(), &named) != 0 || !IsOpenOn(fd, named)) {
+      status_ = absl::AlreadyExistsError(
+          path_ + ": cannot write it: another writer has it open");
+    } else {
+      Check(ftruncate(fd, 0) == 0);
+    }
+    return fd;
+  }
+
+  // Calls `create` with names beside the target, until one is not taken.
+  template <typename Create>
+  int NameDraft(Create create) {
+    static std::atomic<unsigned> serial{0};
     while (true) {
       const fs::path name =
           target_.parent_path() /
-          absl::StrCat(".bfc-", owner_, "-", serial++, ".tmp");
-      const int fd =
-          open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (fd >= 0) temporary_ = name;
-      if (fd >= 0 || errno != EEXIST) return fd;
+          absl::StrCat("bfc-", owner_, "-", serial++, ".partial");
+      const int result = create(name.c_str());
+      if (result >= 0) draft_ = name;
+      if (result >= 0 || errno != EEXIST) return result;
     }
   }
 
-  void Flush(int zlib_mode) {
+  void PutInPlace() {
+    Check(fsync(fd_) == 0 || errno == EINVAL);
+    if (status_.ok() && draft_.empty()) {
+      const std::string self = absl::StrCat(kDescriptors, fd_);
+      Check(NameDraft([&self](const char* name) {
+              return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name,
+                            AT_SYMLINK_FOLLOW);
+            }) == 0);
+    }
+    if (status_.ok()) Check(rename(draft_.c_str(), target_.c_str()) == 0);
+    if (status_.ok()) draft_.clear();
+  }
+
+  void Drain(int zlib_mode) {
     if (gzip_) {
       std::array<char, 16 << 10> block;
       gzip_->next_in = reinterpret_cast<const Bytef*>(buffer_.data());
@@ -164,17 +213,19 @@ class OutputFile::Impl {
   }
 
   const std::string path_;
+  const bool stays_;
   const pid_t owner_ = getpid();
-  fs::path target_;
-  fs::path temporary_;  // Empty when writing in place.
+  fs::path target_;  // Empty when writing in place.
+  fs::path draft_;   // The name that the bytes have until Commit(), if any.
   int fd_ = -1;
   std::optional<z_stream> gzip_;
   std::string buffer_;
   absl::Status status_;
 };
 
-absl::StatusOr<OutputFile> OutputFile::Create(const std::string& path) {
-  auto impl = std::make_unique<Impl>(path);
+absl::StatusOr<OutputFile> OutputFile::Create(const std::string& path,
+                                              Unfinished unfinished) {
+  auto impl = std::make_unique<Impl>(path, unfinished);
   if (absl::Status status = impl->Open(); !status.ok()) return status;
   return OutputFile(std::move(impl));
 }
@@ -185,6 +236,7 @@ OutputFile& OutputFile::operator=(OutputFile&&) noexcept = default;
 OutputFile::~OutputFile() = default;
 
 void OutputFile::Write(std::string_view bytes) { impl_->Write(bytes); }
+void OutputFile::Flush() { impl_->Flush(); }
 absl::Status OutputFile::Commit() { return impl_->Commit(); }
 
 absl::Status WriteFile(const std::string& path, std::string_view bytes) {

@@ -1,7 +1,6 @@
-// Writes a file whole or not at all: the bytes go to a temporary file beside
-// it, which Commit() renames. A link is followed, and a name that ends in ".gz"
-// is compressed. "-" (standard output), pipes and devices cannot be replaced,
-// so they are written as the bytes come.
+// Writes a file whole or not at all: Commit() puts it in place. A link is
+// followed, and a name that ends in ".gz" is compressed. "-" (standard output),
+// pipes and devices cannot be replaced, so they are written as the bytes come.
 //
 // Not thread-safe. In the child of a fork() it writes and removes nothing.
 #ifndef BFC_DUMP_FORMATS_OUTPUT_FILE_H_
@@ -18,7 +17,19 @@ namespace bfc {
 
 class OutputFile {
  public:
-  static absl::StatusOr<OutputFile> Create(const std::string& path);
+  // What becomes of the bytes if there is no Commit(), as after a kill.
+  enum class Unfinished {
+    // They are in a file with no name, which goes with the process. Where the
+    // file system has no such files, as on NFS, a kill leaves them in
+    // "bfc-PID-N.partial".
+    kVanishes,
+    // They are in PATH.partial, which replaces an earlier run's. While another
+    // OutputFile is writing that, Create() fails with AlreadyExists.
+    kStays,
+  };
+
+  static absl::StatusOr<OutputFile> Create(
+      const std::string& path, Unfinished unfinished = Unfinished::kVanishes);
 
   OutputFile(OutputFile&&) noexcept;
   OutputFile& operator=(OutputFile&&) noexcept;
@@ -27,6 +38,8 @@ class OutputFile {
 
   // Buffered. A failure is kept for Commit() to report.
   void Write(std::string_view bytes);
+  // Hands all that was written to the system, where a kill cannot lose it.
+  void Flush();
   absl::Status Commit();
 
  private:

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -166,6 +167,18 @@ class OutputFileTest : public testing::Test {
   auto FileCount() const {
     return std::distance(fs::directory_iterator(folder_), {});
   }
+  void KillAWriter(OutputFile::Unfinished unfinished) const {
+    const pid_t child = fork();
+    if (child == 0) {
+      absl::StatusOr<OutputFile> file = OutputFile::Create(path_, unfinished);
+      file->Write("flushed");
+      file->Flush();
+      raise(SIGKILL);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(WTERMSIG(status), SIGKILL);
+  }
 
   const fs::path folder_ = ScratchPath("output");
   const std::string path_ = folder_ / "file";
@@ -182,6 +195,33 @@ TEST_F(OutputFileTest, TheOldFileStaysUntilCommit) {
   ASSERT_TRUE(WriteFile(path_, large).ok());
   EXPECT_EQ(BytesOf(path_), large);
   EXPECT_EQ(fs::status(path_).permissions(), fs::perms::owner_all);
+}
+
+TEST_F(OutputFileTest, AKillLeavesNothingBehind) {
+  ASSERT_TRUE(WriteFile(path_, "old").ok());
+  KillAWriter(OutputFile::Unfinished::kVanishes);
+  EXPECT_EQ(BytesOf(path_), "old");
+  EXPECT_EQ(FileCount(), 1);
+}
+
+TEST_F(OutputFileTest, APartialFileSurvivesAKillUntilTheNextRun) {
+  constexpr auto kStays = OutputFile::Unfinished::kStays;
+  KillAWriter(kStays);
+  EXPECT_FALSE(fs::exists(path_));
+  EXPECT_EQ(BytesOf(path_ + ".partial"), "flushed");
+
+  absl::StatusOr<OutputFile> next = OutputFile::Create(path_, kStays);
+  next->Write("new");
+  next->Flush();
+  EXPECT_TRUE(
+      absl::IsAlreadyExists(OutputFile::Create(path_, kStays).status()));
+  ASSERT_TRUE(next->Commit().ok());
+  EXPECT_EQ(BytesOf(path_), "new");
+  EXPECT_EQ(FileCount(), 1);
+
+  OutputFile::Create(path_, kStays)->Write("dropped");
+  EXPECT_EQ(BytesOf(path_), "new");
+  EXPECT_EQ(BytesOf(path_ + ".partial"), "dropped");
 }
 
 TEST_F(OutputFileTest, WritesThroughLinksAndPipes) {
