@@ -41,6 +41,7 @@ cc_library(
     deps = [
         ":analysis",
         ":command",
+        ":replay_answer",
         ":text",
         "//allocator",
         "//allocator/base:byte_size",
@@ -104,6 +105,24 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "replay_answer",
+    srcs = ["replay_answer.cc"],
+    hdrs = ["replay_answer.h"],
+    deps = [
+        ":analysis",
+        ":text",
+        "//allocator",
+        "//allocator/base:byte_size",
+        "//dump/analysis:explain_state",
+        "//dump/model",
+        "//dump/replay",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 

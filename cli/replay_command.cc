@@ -11,7 +11,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "allocator/stats.h"
@@ -20,12 +19,10 @@
 #include "cli/answer_json.h"
 #include "cli/command.h"
 #include "cli/files.h"
-#include "cli/history_text.h"
 #include "cli/progress.h"
+#include "cli/replay_answer.h"
 #include "cli/state_text.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_history.h"
-#include "dump/analysis/explain_state.h"
 #include "dump/formats/csv_cell.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/output_file.h"
@@ -35,13 +32,8 @@
 namespace bfc::cli {
 namespace {
 
-std::string Configuration(const Options& options) {
-  return absl::StrFormat(
-      "policy=%s, growth=%s and a limit of %s", PolicyName(options.policy),
-      GrowthName(*options.growth), FormatSize(*options.limit));
-}
-
-std::string SuccessText(const ReplayResult& result) {
+std::string SuccessText(const ReplayResult& result,
+                        const ReplayAnswer& answer) {
   const Stats& stats = result.stats;
   const auto over = [&stats](uint64_t bytes) {
     if (stats.peak_requested_bytes == 0) return std::string();
@@ -55,65 +47,14 @@ std::string SuccessText(const ReplayResult& result) {
                 over(stats.peak_bytes_in_use)});
   table.AddRow({"held by the pool", FormatSize(stats.peak_pool_bytes),
                 over(stats.peak_pool_bytes)});
-  std::string text = absl::StrCat(
-      Paragraph(absl::StrFormat("The whole history ran with %s: %s and %s.",
-                                Configuration(result.options),
-                                Counted(stats.allocations, "allocation"),
-                                Counted(stats.frees, "free"))),
-      "\nPeaks\n", table.Render());
+  std::string text =
+      absl::StrCat(Paragraph(answer.outcome), "\nPeaks\n", table.Render());
   if (stats.pages_moved != 0) {
     absl::StrAppend(&text, "\nTo stay within the limit, the allocator moved ",
                     Counted(stats.pages_moved, "page"), " of ",
                     FormatSize(stats.page_size), ".\n");
   }
   return text;
-}
-
-std::string FailureContext(const History& history, const ReplayResult& result) {
-  const Event& event = history.events[*result.failed_event];
-  const std::string& name = history.names[history.buffers[event.buffer].name];
-  std::string text =
-      absl::StrFormat("Out of memory at allocation %s of %s (id %s",
-                      WithCommas(uint64_t{event.buffer} + 1),
-                      WithCommas(history.buffers.size()),
-                      Shortened(history.IdOf(event.buffer)));
-  if (event.kind == Event::Kind::kLiveAtStart) {
-    text += ", live before the recording began";
-  } else if (history.has_steps) {
-    absl::StrAppend(&text, ", step ", event.step);
-  }
-  if (!name.empty()) absl::StrAppend(&text, ", ", Shortened(name, 160));
-  return absl::StrCat(text, "), with ", Configuration(result.options), ".");
-}
-
-// A history shows what a state cannot: the peak to come, and whether the
-// default allocator would get through it.
-void AdviseFromHistory(const History& history, const Options& options,
-                       StateExplanation& explanation) {
-  const uint64_t peak = FindPeak(history).bytes;
-  const std::string peaks = absl::StrCat("Live tensors peak at ",
-                                         FormatSize(peak), " in this history");
-  const std::string fit =
-      "`bfc fit` finds the smallest limit that each allocator needs.";
-  if (peak > *options.limit) {
-    explanation.advice = {
-        absl::StrCat(peaks,
-                     ", so no allocator can run it in this limit. Use a "
-                     "smaller batch or shorter inputs, or more memory."),
-        fit};
-    return;
-  }
-  if (options.growth == Growth::kPaged) return;
-  const absl::StatusOr<Stats> by_default = ReplayForStats(
-      history, {.limit = options.limit, .backing = BackingKind::kSimulated});
-  if (by_default.ok() && by_default->failed_allocations == 0) {
-    explanation.advice = {
-        absl::StrCat("Use policy=compact and growth=paged, bfc's defaults: "
-                     "replayed with those, the whole history runs in the same "
-                     "limit. ",
-                     peaks, "."),
-        fit};
-  }
 }
 
 class ReplayCommand final : public Command {
@@ -147,20 +88,17 @@ class ReplayCommand final : public Command {
     absl::StatusOr<ReplayResult> result = ReplayAndWrite(*history, *options);
     if (!result.ok()) return result.status();
 
+    const ReplayAnswer answer = ExplainReplay(*history, *result);
     std::optional<Report> failure;
-    if (result->failed_event) {
-      StateExplanation explanation = ExplainState(result->state);
-      AdviseFromHistory(*history, result->options, explanation);
-      failure = {path_, 1, std::move(result->state), std::move(explanation)};
+    if (answer.failure) {
+      failure = {path_, 1, std::move(result->state), *answer.failure};
     }
     if (output == Output::kJson) {
-      if (const std::string caveat = BoundsCaveat(*history); !caveat.empty()) {
-        Warn(caveat);
-      }
+      for (const std::string& caveat : answer.caveats) Warn(caveat);
       PrintReplayJson(*history, *result, failure);
     } else {
       (WritesToStandardOutput() ? std::cerr : std::cout)
-          << Text(*history, *result, failure);
+          << Text(answer, *result, failure);
     }
     return failure && fail_on_oom_ ? Outcome::kGateFailed : Outcome::kAnswered;
   }
@@ -218,12 +156,12 @@ class ReplayCommand final : public Command {
     return result;
   }
 
-  std::string Text(const History& history, const ReplayResult& result,
+  std::string Text(const ReplayAnswer& answer, const ReplayResult& result,
                    const std::optional<Report>& failure) const {
     std::string text = failure ? StateText(failure->state, failure->explanation,
-                                           FailureContext(history, result))
-                               : SuccessText(result);
-    if (const std::string caveat = BoundsCaveat(history); !caveat.empty()) {
+                                           answer.outcome)
+                               : SuccessText(result, answer);
+    for (const std::string& caveat : answer.caveats) {
       absl::StrAppend(&text, "\n", Paragraph(caveat));
     }
     if (dump_ && dump_ != "-") {
