@@ -25,7 +25,10 @@ if ! cmp -s "$here/../package-lock.json" "$BFC_DEPS/npm.installed"; then
   cp "$here/../package-lock.json" "$BFC_DEPS/npm.installed"
 fi
 
-cmp -s "$here/sources.txt" "$BFC_DEPS/src.installed" && exit
+missing=$(while read -r package pin; do
+  [ "$(cat "$BFC_DEPS/src/$package.installed" 2>/dev/null)" = "$pin" ] || echo "$package $pin"
+done <"$here/sources.txt")
+[ -n "$missing" ] || exit 0
 require apt-get "The pinned sources come from Debian; elsewhere see docs/install.md."
 require patch "Install it (Debian: apt-get install patch)."
 require xz "Install it (Debian: apt-get install xz-utils)."
@@ -39,8 +42,8 @@ mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/
   echo "bfc: apt has no Debian mirror configured; see docs/install.md."
   exit 2
 }
-for suite in bookworm trixie; do
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+for list in deb-src/bookworm deb-src/trixie deb/trixie; do
+  echo "${list%/*} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror ${list#*/} main"
 done >"$apt/parts/sources.list"
 private_apt() {
   apt-get -qq -o Dir::Etc::SourceParts="$apt/parts" -o Dir::Etc::SourceList=/dev/null \
@@ -50,18 +53,31 @@ private_apt() {
 private_apt update
 
 cd "$apt/downloads"
-rm -rf "$BFC_DEPS/src"
 while read -r package suite archive sha256; do
-  [ -f "$archive" ] || private_apt source --download-only --tar-only "$package/$suite" >/dev/null
+  folder=$BFC_DEPS/src/$package
+  rm -rf "$folder" "$folder.installed"
+  mkdir -p "$folder"
+  case $archive in
+    # A library that is all headers.
+    *.deb) fetch=(download) unpack=(dpkg-deb -x "$archive" "$folder") ;;
+    *)
+      fetch=(source --download-only --tar-only)
+      unpack=(tar xf "$archive" -C "$folder" --strip-components=1 --no-same-owner)
+      ;;
+  esac
+  [ -f "$archive" ] || private_apt "${fetch[@]}" "$package/$suite" >/dev/null
   echo "$sha256  $archive" | sha256sum --check --quiet
-  mkdir -p "$BFC_DEPS/src/$package"
-  tar xf "$archive" -C "$BFC_DEPS/src/$package" --strip-components=1 --no-same-owner
-done <"$here/sources.txt"
-
-# Debian's fix for an overflow in the sizing of abseil's hash tables.
-private_apt source --download-only --diff-only abseil/trixie >/dev/null
-patches=(abseil_20240722.0-*.debian.tar.xz)
-tar xOf "${patches[-1]}" debian/patches/CVE-2025-0838.patch | patch -s -p1 -d "$BFC_DEPS/src/abseil"
-# Upstream's nested BUILD files would hide sources from the globs in third_party/.
-find "$BFC_DEPS/src/protobuf/src" "$BFC_DEPS/src/re2" -name 'BUILD*' -delete
-cp "$here/sources.txt" "$BFC_DEPS/src.installed"
+  "${unpack[@]}"
+  case $package in
+    abseil)
+      # Debian's fix for an overflow in the sizing of abseil's hash tables.
+      private_apt source --download-only --diff-only abseil/trixie >/dev/null
+      patches=(abseil_20240722.0-*.debian.tar.xz)
+      tar xOf "${patches[-1]}" debian/patches/CVE-2025-0838.patch | patch -s -p1 -d "$folder"
+      ;;
+    # Upstream's nested BUILD files would hide sources from the globs in third_party/.
+    protobuf) find "$folder/src" -name 'BUILD*' -delete ;;
+    re2) find "$folder" -name 'BUILD*' -delete ;;
+  esac
+  echo "$suite $archive $sha256" >"$folder.installed"
+done <<<"$missing"

@@ -134,12 +134,24 @@ cc_library(
 )
 
 cc_library(
+    name = "csv_splitter",
+    srcs = ["csv_splitter.cc"],
+    hdrs = ["csv_splitter.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@jsoncons",
+    ],
+)
+
+cc_library(
     name = "csv_table",
     srcs = ["csv_table.cc"],
     hdrs = ["csv_table.h"],
     visibility = [":readers"],
     deps = [
         ":csv_cell",
+        ":csv_splitter",
         ":input",
         ":limits",
         "@abseil-cpp//absl/status",
@@ -147,7 +159,6 @@ cc_library(
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
         "@abseil-cpp//absl/types:span",
-        "@libcsv",
     ],
 )
 

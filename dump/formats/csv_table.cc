@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "csv.h"
 #include "dump/formats/csv_cell.h"
 #include "dump/formats/limits.h"
 
@@ -66,16 +65,9 @@ bool CsvTable::HasHeader(std::string_view head, const CsvSchema& schema) {
 }
 
 CsvTable::CsvTable(Input& input, const CsvSchema& schema)
-    : input_(input),
-      schema_(schema),
-      parser_(std::make_unique<csv_parser>()),
-      places_(schema.columns.size()) {
-  csv_init(parser_.get(), CSV_STRICT | CSV_REPALL_NL);
-  csv_set_blk_size(parser_.get(), 1 << 20);
+    : input_(input), schema_(schema), places_(schema.columns.size()) {
   ReadHeader();
 }
-
-CsvTable::~CsvTable() { csv_free(parser_.get()); }
 
 void CsvTable::ReadHeader() {
   std::string_view line;
@@ -86,7 +78,8 @@ void CsvTable::ReadHeader() {
   if (!delimiter) line = {};
   line_ = input_.line_number();
   delimiter_ = delimiter.value_or(',');
-  csv_set_delim(parser_.get(), delimiter_);
+  splitter_.emplace(delimiter_,
+                    [this](std::string_view cell) { AddCell(cell); });
 
   for (const std::string_view cell : absl::StrSplit(line, delimiter_)) {
     header_.push_back(Heading(cell));
@@ -105,25 +98,13 @@ void CsvTable::ReadHeader() {
   }
 }
 
-bool CsvTable::ReadRecord() {
-  const auto parse = [this](std::string_view text) {
-    const auto on_cell = [](void* bytes, size_t size, void* self) {
-      CsvTable& table = *static_cast<CsvTable*>(self);
-      // Surplus cells matter only as the sign of a shifted row: keep one.
-      if (table.cells_.size() < table.header_.size() ||
-          (table.cells_.size() == table.header_.size() && size != 0)) {
-        table.cells_.emplace_back(static_cast<const char*>(bytes), size);
-      }
-    };
-    const auto on_end = [](int /*terminator*/, void* self) {
-      static_cast<CsvTable*>(self)->record_ended_ = true;
-    };
-    return csv_parse(parser_.get(), text.data(), text.size(), on_cell, on_end,
-                     this) == text.size();
-  };
+void CsvTable::AddCell(std::string_view cell) {
+  // Surplus cells matter only as the sign of a shifted row: keep one.
+  if (cells_.size() < header_.size() + !cell.empty()) cells_.emplace_back(cell);
+}
 
+bool CsvTable::ReadRecord() {
   cells_.clear();
-  record_ended_ = false;
   line_ = input_.line_number() + 1;
   uint64_t bytes = 0;
   std::string_view line;
@@ -133,14 +114,14 @@ bool CsvTable::ReadRecord() {
       continue;
     }
     bytes += line.size() + 1;
-    const std::string_view end = input_.line_end();
-    if (!parse(line) || !parse(end.empty() ? "\n" : end)) {
+    const auto result = splitter_->Split(line, input_.line_end());
+    if (result == CsvSplitter::Result::kQuoteOutOfPlace) {
       Fail(
           "a quote is out of place; quote the whole cell, and double the "
           "quotes inside it");
       return false;
     }
-    if (record_ended_) return true;
+    if (result == CsvSplitter::Result::kRecordEnded) return true;
   }
   if (bytes != 0) Fail("a quote opens here and is never closed");
   return false;

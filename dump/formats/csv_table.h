@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,9 +14,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "dump/formats/csv_splitter.h"
 #include "dump/formats/input.h"
-
-struct csv_parser;
 
 namespace bfc {
 
@@ -40,7 +38,6 @@ class CsvTable {
   static bool HasHeader(std::string_view head, const CsvSchema& schema);
 
   CsvTable(Input& input, const CsvSchema& schema);
-  ~CsvTable();
 
   // Moves to the next row that is not empty. False at the end, or on failure.
   bool Next();
@@ -69,15 +66,15 @@ class CsvTable {
  private:
   void ReadHeader();
   bool ReadRecord();
+  void AddCell(std::string_view cell);
 
   Input& input_;
   const CsvSchema schema_;
-  const std::unique_ptr<csv_parser> parser_;
+  std::optional<CsvSplitter> splitter_;
   char delimiter_ = ',';
   std::vector<std::string> header_;
   std::vector<std::optional<size_t>> places_;  // Of the schema's columns.
   std::vector<std::string> cells_;
-  bool record_ended_ = false;
   uint64_t line_ = 0;  // Where the record begins.
   absl::Status status_;
   std::vector<std::string> notes_;

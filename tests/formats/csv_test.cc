@@ -54,6 +54,17 @@ TEST(TraceCsvTest, SavedFormsGiveTheCleanResult) {
   }
 }
 
+TEST(TraceCsvTest, QuotesKeepBlanksDelimitersAndLineEnds) {
+  const History history = HistoryIn(
+      "op,id,bytes,name\n"
+      "a,1,8, \" two,\"\" \" \n"
+      "a,2,8,\"up\r\n\n# down\"\r\n"
+      " \"a\",3,8,\t caf\xc3\xa9 \r"
+      "a,4,8,\"\"\"\"");
+  EXPECT_THAT(history.names, ElementsAre("", " two,\" ", "up\r\n\n# down",
+                                         "caf\xc3\xa9", "\""));
+}
+
 TEST(TraceCsvTest, BadRowsGetFileLineAndCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"f,9,", "id \"9\" is unknown"},
@@ -72,6 +83,9 @@ TEST(TraceCsvTest, BadRowsGetFileLineAndCause) {
       {"a,2,1,024,8", "the row has more cells"},
       {"a,\"2,8\nf,1,", "a quote opens here"},
       {"a,2\"x,8", "a quote is out of place"},
+      {"a,2\"x\",8", "a quote is out of place"},
+      {"a,\"2\"x,8", "a quote is out of place"},
+      {"a,\"2\" \"3\",8", "a quote is out of place"},
       {"x,2,8", "op \"x\" is none of"},
   };
   for (const auto& [row, cause] : cases) {
