@@ -11,7 +11,10 @@ cc_library(
 cc_binary(
     name = "libcuda.so.1",
     srcs = glob(["stand_in/*"]),
-    linkopts = ["-Wl,-soname,libcuda.so.1"],
+    linkopts = [
+        "-Wl,-soname,libcuda.so.1",
+        "-ldl",
+    ],
     linkshared = True,
     visibility = ["//tests:__subpackages__"],
     deps = [":work_functions"],

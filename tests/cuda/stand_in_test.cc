@@ -9,6 +9,9 @@
 #include "tests/cuda/stand_in/controls.h"
 
 namespace bfc::internal::cuda {
+
+extern "C" Result cuCtxRecordEvent(Context context, EventHandle event);
+
 namespace {
 
 using ::testing::HasSubstr;
@@ -105,6 +108,30 @@ TEST_F(StandInTest, ASecondStreamRacesUnlessItWaits) {
   gpu_->Must(gpu_->StreamSynchronize(patient));
   EXPECT_TRUE(gpu_->Holds(range_ + 1, 127, 1));
   EXPECT_TRUE(gpu_->Holds(range_ + 128, 128, 3));
+}
+
+TEST_F(StandInTest, ADestroyedStreamsWorkGoesOnButItsHandleIsDead) {
+  const AccessDescription access;
+  gpu_->Must(gpu_->MemSetAccess(range_, 2 * kPage, &access, 1));
+  StreamHandle stream = nullptr;
+  gpu_->Must(gpu_->StreamCreate(&stream, kStreamNonBlocking));
+  gpu_->Must(gpu_->MemsetD8Async(range_, 1, 256, stream));
+  gpu_->Must(gpu_->StreamDestroy(stream));
+  ExpectRefused(gpu_->StreamSynchronize(stream), "the stream must be live");
+  ExpectRefused(gpu_->MemUnmap(range_, 2 * kPage), "no work may be pending");
+  gpu_->Must(gpu_->CtxSynchronize());
+  EXPECT_TRUE(gpu_->Holds(range_, 256, 1));
+}
+
+TEST_F(StandInTest, AContextsEventCoversEveryStream) {
+  StreamHandle stream = StreamWritingTheRange();
+  EventHandle event = EventAfter(gpu_->NewStream());
+  Context context = nullptr;
+  gpu_->Must(gpu_->CtxGetCurrent(&context));
+  gpu_->Must(cuCtxRecordEvent(context, event));
+  EXPECT_EQ(gpu_->EventQuery(event), Result::kNotReady);
+  gpu_->Must(gpu_->EventSynchronize(event));
+  EXPECT_TRUE(Ok(gpu_->StreamQuery(stream)));
 }
 
 TEST_F(StandInTest, FailsTheCallsThatItIsToldTo) {

@@ -4,6 +4,12 @@
 // Queued work runs only when something waits for it, which is the worst order
 // for a caller that reuses memory early. No stream waits for another unless it
 // is told to. The CPU cannot touch a device address.
+//
+// Preloaded, it also stands in for as much of the CUDA 12 runtime, cuBLAS and
+// NVML as an unchanged PyTorch needs. Kernels compute nothing. The variables
+// STAND_IN_DEVICES, STAND_IN_BYTES (of each device) and STAND_IN_PEERS (0 if
+// devices cannot reach each other) then shape the machine, and
+// CUDA_VISIBLE_DEVICES is read once, at the first call.
 #ifndef BFC_TESTS_CUDA_STAND_IN_CONTROLS_H_
 #define BFC_TESTS_CUDA_STAND_IN_CONTROLS_H_
 
@@ -21,6 +27,12 @@ void stand_in_reset(int devices, uint64_t device_bytes, bool virtual_memory);
 void stand_in_fail(const char* symbol, uint64_t skip, uint64_t times,
                    int result);
 uint64_t stand_in_calls(const char* symbol);
+
+// Whether the runtime's copies and fills move bytes, as the driver's always do.
+// At first they are only checked, and the host reads zeros: with no kernels, a
+// result would otherwise be whatever its address held before.
+void stand_in_keep_contents(bool keep);
+bool stand_in_has_context(int device);
 
 // The rules broken since the last call, one to a line. Each was also written to
 // standard error.

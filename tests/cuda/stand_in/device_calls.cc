@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "allocator/backing/cuda/cuda_abi.h"
+#include "tests/cuda/stand_in/card.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/cuda/stand_in/refusal.h"
 
@@ -14,13 +15,16 @@ Context ContextOf(Device device) {
   return reinterpret_cast<Context>(static_cast<intptr_t>(device) + 1);
 }
 
+Device DeviceOf(Context context) {
+  return static_cast<Device>(reinterpret_cast<intptr_t>(context) - 1);
+}
+
 }  // namespace
 
 Result cuInit(unsigned flags) {
   return Call(__func__, [&](Machine& machine) {
     Require(flags == 0, "flags must be 0");
-    if (machine.devices == 0) throw Refusal{Result::kNoDevice};
-    machine.initialized = true;
+    machine.Start();
   });
 }
 
@@ -30,6 +34,11 @@ Result cuGetErrorName(Result result, const char** name) {
           : result == Result::kUnknown   ? "CUDA_ERROR_UNKNOWN"
                                          : nullptr;
   return *name == nullptr ? Result::kInvalidValue : Result::kSuccess;
+}
+
+STAND_IN_EXPORT Result cuGetErrorString(Result result, const char** text) {
+  if (!Ok(cuGetErrorName(result, text))) *text = "refused by the stand-in";
+  return Result::kSuccess;
 }
 
 Result cuDeviceGetCount(int* count) {
@@ -51,7 +60,8 @@ Result cuDeviceGetName(char* name, int size, Device device) {
 Result cuDeviceGetAttribute(int* value, int attribute, Device device) {
   return Call(__func__, [&](Machine& machine) {
     machine.Checked(device);
-    *value = attribute == kAttributeVirtualMemory && machine.virtual_memory;
+    *value = attribute == kAttributeVirtualMemory ? machine.virtual_memory
+                                                  : AttributeValue(attribute);
   });
 }
 
@@ -71,8 +81,7 @@ Result cuDevicePrimaryCtxRelease_v2(Device device) {
 
 Result cuCtxPushCurrent_v2(Context context) {
   return Call(__func__, [&](Machine& machine) {
-    ThisThread().contexts.push_back(machine.Checked(
-        static_cast<Device>(reinterpret_cast<intptr_t>(context) - 1)));
+    ThisThread().contexts.push_back(machine.Checked(DeviceOf(context)));
   });
 }
 
@@ -88,6 +97,32 @@ Result cuCtxGetCurrent(Context* context) {
   return Call(__func__, [&](Machine&) {
     const auto& contexts = ThisThread().contexts;
     *context = contexts.empty() ? nullptr : ContextOf(contexts.back());
+  });
+}
+
+STAND_IN_EXPORT Result cuCtxSetCurrent(Context context) {
+  return Call(__func__,
+              [&](Machine& machine) { machine.SetDevice(DeviceOf(context)); });
+}
+
+STAND_IN_EXPORT Result cuCtxGetDevice(Device* device) {
+  return Call(__func__,
+              [&](Machine& machine) { *device = machine.CurrentDevice(); });
+}
+
+STAND_IN_EXPORT Result cuDevicePrimaryCtxGetState(Device device,
+                                                  unsigned* flags,
+                                                  int* active) {
+  return Call(__func__, [&](Machine& machine) {
+    *flags = 0;
+    *active = machine.context_holds[machine.Checked(device)] > 0;
+  });
+}
+
+STAND_IN_EXPORT Result cuCtxRecordEvent(Context context, EventHandle event) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.streams.RecordDevice(reinterpret_cast<Streams::Id>(event),
+                                 machine.Checked(DeviceOf(context)));
   });
 }
 

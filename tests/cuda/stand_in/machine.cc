@@ -2,14 +2,16 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include "allocator/backing/cuda/cuda_abi.h"
@@ -33,11 +35,24 @@ struct Fault {
   }
 };
 
+uint64_t Setting(const char* variable, uint64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? otherwise : std::strtoull(text, nullptr, 10);
+}
+
+std::unique_ptr<Machine> FirstMachine() {
+  auto machine = std::make_unique<Machine>(
+      InstalledDevices(), Memory(Setting("STAND_IN_BYTES", uint64_t{8} << 30)));
+  machine->has_peers = Setting("STAND_IN_PEERS", 1) != 0;
+  machine->reads_visible_devices = true;
+  return machine;
+}
+
 struct Globals {
   std::mutex mutex;
-  std::unique_ptr<Machine> machine = std::make_unique<Machine>();
+  std::unique_ptr<Machine> machine = FirstMachine();
   Fault fault;
-  std::map<std::string, uint64_t> calls;
+  std::unordered_map<std::string_view, uint64_t> calls;
   std::string violations;
   std::string taken_violations;
 };
@@ -48,7 +63,33 @@ Globals& globals() {
   return *globals;
 }
 
+Result Run(const char* symbol, bool runtime,
+           const std::function<void(Machine&)>& body) {
+  Globals& all = globals();
+  const std::lock_guard lock(all.mutex);
+  ++all.calls[symbol];
+  ++all.calls[""];
+  if (all.fault.Strikes(symbol)) return all.fault.result;
+  try {
+    all.machine->in_runtime_call = runtime;
+    if (runtime) all.machine->Start();
+    Require(all.machine->initialized || std::string_view(symbol) == "cuInit",
+            "cuInit must come first", Result::kNotInitialized);
+    body(*all.machine);
+    return Result::kSuccess;
+  } catch (const Refusal& refusal) {
+    if (refusal.broken_rule != nullptr) {
+      ReportViolation(symbol, refusal.broken_rule);
+    }
+    return refusal.result;
+  }
+}
+
 }  // namespace
+
+int InstalledDevices() {
+  return static_cast<int>(Setting("STAND_IN_DEVICES", 2));
+}
 
 ThreadState& ThisThread() {
   // A thread_local would die before the main thread's exit handlers run.
@@ -64,6 +105,24 @@ ThreadState& ThisThread() {
   return *static_cast<ThreadState*>(pthread_getspecific(key));
 }
 
+void Machine::Start() {
+  if (initialized) return;
+  const char* variable = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (reads_visible_devices && variable != nullptr) {
+    const std::string_view list = variable;
+    const auto named = list.empty() ? 0 : std::ranges::count(list, ',') + 1;
+    devices = std::min(devices, static_cast<int>(named));
+  }
+  if (devices == 0) throw Refusal{Result::kNoDevice};
+  initialized = true;
+}
+
+void Machine::SetDevice(Device device) {
+  if (held_by_runtime.insert(Checked(device)).second) ++context_holds[device];
+  auto& contexts = ThisThread().contexts;
+  (contexts.empty() ? contexts.emplace_back() : contexts.back()) = device;
+}
+
 Device Machine::Checked(Device device) const {
   Require(device >= 0 && device < devices, "the device must exist",
           Result::kInvalidDevice);
@@ -72,6 +131,7 @@ Device Machine::Checked(Device device) const {
 
 Device Machine::CurrentDevice() {
   const auto& contexts = ThisThread().contexts;
+  if (in_runtime_call && contexts.empty()) SetDevice(0);
   Require(!contexts.empty() && context_holds[contexts.back()] > 0,
           "a retained context must be current", Result::kInvalidContext);
   return contexts.back();
@@ -89,22 +149,14 @@ void Machine::RequireSafeDuringCapture() const {
 }
 
 Result Call(const char* symbol, const std::function<void(Machine&)>& body) {
-  Globals& all = globals();
-  const std::lock_guard lock(all.mutex);
-  ++all.calls[symbol];
-  ++all.calls[""];
-  if (all.fault.Strikes(symbol)) return all.fault.result;
-  try {
-    Require(all.machine->initialized || std::string_view(symbol) == "cuInit",
-            "cuInit must come first", Result::kNotInitialized);
-    body(*all.machine);
-    return Result::kSuccess;
-  } catch (const Refusal& refusal) {
-    if (refusal.broken_rule != nullptr) {
-      ReportViolation(symbol, refusal.broken_rule);
-    }
-    return refusal.result;
-  }
+  return Run(symbol, false, body);
+}
+
+Result RuntimeCall(const char* symbol,
+                   const std::function<void(Machine&)>& body) {
+  const Result result = Run(symbol, true, body);
+  if (!Ok(result)) ThisThread().last_runtime_error = result;
+  return result;
 }
 
 void ReportViolation(const char* symbol, const char* rule) {
@@ -136,7 +188,18 @@ void stand_in_fail(const char* symbol, uint64_t skip, uint64_t times,
 
 uint64_t stand_in_calls(const char* symbol) {
   const std::lock_guard lock(globals().mutex);
-  return globals().calls[symbol];
+  const auto entry = globals().calls.find(symbol);
+  return entry == globals().calls.end() ? 0 : entry->second;
+}
+
+void stand_in_keep_contents(bool keep) {
+  const std::lock_guard lock(globals().mutex);
+  globals().machine->keeps_contents = keep;
+}
+
+bool stand_in_has_context(int device) {
+  const std::lock_guard lock(globals().mutex);
+  return globals().machine->context_holds[device] > 0;
 }
 
 const char* stand_in_take_violations() {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "allocator/backing/cuda/cuda_abi.h"
@@ -23,9 +24,13 @@ BFC_CUDA_WORK_FUNCTIONS(BFC_DECLARE)
 #undef BFC_DECLARE
 #pragma GCC visibility pop
 
+// For the entry points that the project does not declare.
+#define STAND_IN_EXPORT extern "C" __attribute__((visibility("default")))
+
 struct ThreadState {
   std::vector<Device> contexts;
   int capture_mode = kCaptureModeGlobal;
+  Result last_runtime_error = Result::kSuccess;
 };
 ThreadState& ThisThread();
 
@@ -36,6 +41,16 @@ struct Machine {
   bool initialized = false;
   Streams streams;
   std::map<Device, int> context_holds;
+  bool has_peers = true;
+  bool keeps_contents = false;
+  bool reads_visible_devices = false;
+  // Unlike the driver, the runtime starts itself and makes a context current.
+  bool in_runtime_call = false;
+  std::set<Device> held_by_runtime;
+
+  void Start();
+  // Replaces the thread's current context, as cudaSetDevice does.
+  void SetDevice(Device device);
 
   // These throw a Refusal if a rule is broken.
   Device Checked(Device device) const;
@@ -45,8 +60,13 @@ struct Machine {
   void RequireSafeDuringCapture() const;
 };
 
-// Runs one driver call under the lock, unless it is due to fail.
+// Runs one call under the lock, unless it is due to fail.
 Result Call(const char* symbol, const std::function<void(Machine&)>& body);
+Result RuntimeCall(const char* symbol,
+                   const std::function<void(Machine&)>& body);
+
+// The devices that there are, without starting the driver.
+int InstalledDevices();
 
 // Notes a broken rule that a real driver would let pass.
 void ReportViolation(const char* symbol, const char* rule);

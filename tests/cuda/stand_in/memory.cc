@@ -9,6 +9,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "allocator/backing/cuda/cuda_abi.h"
@@ -24,11 +25,10 @@ void RequireGranular(uint64_t address, size_t bytes) {
 
 }  // namespace
 
-DevicePointer Memory::Alloc(Device device, size_t bytes) {
+DevicePointer Memory::Alloc(Device device, size_t bytes, size_t offset) {
   Require(bytes > 0, "the size must not be 0");
   const Physical physical = TakePhysical(device, bytes);
-  // No better aligned than a caller may count on.
-  const DevicePointer address = InventAddress(bytes, kGranularity) + 256;
+  const DevicePointer address = InventAddress(bytes, kGranularity) + offset;
   mappings_[address] = {physical, uint64_t{1} << device, true};
   return address;
 }
@@ -98,16 +98,14 @@ void Memory::SetAccess(DevicePointer address, size_t bytes, Device device) {
 
 std::vector<std::span<char>> Memory::Resolve(Device device,
                                              DevicePointer address,
-                                             size_t bytes) const {
-  constexpr const char* kRule = "memory must be mapped before use";
+                                             size_t bytes, bool staged) const {
   std::vector<std::span<char>> pieces;
   while (bytes > 0) {
-    const auto above = mappings_.upper_bound(address);
-    Require(above != mappings_.begin(), kRule, Result::kIllegalAddress);
-    const auto& [start, mapping] = *std::prev(above);
+    const auto& [start, mapping] = MappingAt(address);
     const size_t offset = address - start;
-    Require(offset < mapping.physical.bytes, kRule, Result::kIllegalAddress);
-    Require((mapping.accessible_to >> device & 1) != 0,
+    Require((mapping.accessible_to >> device & 1) != 0 ||
+                (mapping.from_alloc &&
+                 (staged || peers_.contains({device, mapping.physical.owner}))),
             "access must be set before use", Result::kIllegalAddress);
     const size_t size = std::min(bytes, mapping.physical.bytes - offset);
     pieces.emplace_back(mapping.physical.data.get() + offset, size);
@@ -115,6 +113,13 @@ std::vector<std::span<char>> Memory::Resolve(Device device,
     bytes -= size;
   }
   return pieces;
+}
+
+const std::pair<const DevicePointer, Memory::Mapping>& Memory::MappingAt(
+    DevicePointer address) const {
+  Require(IsMapped(address), "memory must be mapped before use",
+          Result::kIllegalAddress);
+  return *std::prev(mappings_.upper_bound(address));
 }
 
 Memory::Physical Memory::TakePhysical(Device device, size_t bytes) {
@@ -129,7 +134,8 @@ Memory::Physical Memory::TakePhysical(Device device, size_t bytes) {
     munmap(start, bytes);
     used -= bytes;
   };
-  return {std::shared_ptr<char>(static_cast<char*>(data), give_back), bytes};
+  return {std::shared_ptr<char>(static_cast<char*>(data), give_back), bytes,
+          device};
 }
 
 DevicePointer Memory::InventAddress(size_t bytes, size_t alignment) {

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "allocator/backing/cuda/cuda_abi.h"
@@ -13,13 +15,17 @@
 namespace bfc::internal::cuda::stand_in {
 
 inline constexpr size_t kGranularity = 2 << 20;
+inline constexpr DevicePointer kFirstAddress = uint64_t{1} << 50;
+
+inline bool IsOnHost(DevicePointer address) { return address < kFirstAddress; }
 
 // The physical memory of all devices, and their one address space.
 class Memory {
  public:
   explicit Memory(uint64_t device_bytes) : device_bytes_(device_bytes) {}
 
-  DevicePointer Alloc(Device device, size_t bytes);
+  // By default, no better aligned than a caller of cuMemAlloc may count on.
+  DevicePointer Alloc(Device device, size_t bytes, size_t offset = 256);
   size_t AllocationBytes(DevicePointer address) const;
   void Free(DevicePointer address);
 
@@ -30,10 +36,19 @@ class Memory {
   void Map(DevicePointer address, size_t bytes, MemoryHandle handle);
   void Unmap(DevicePointer address, size_t bytes);
   void SetAccess(DevicePointer address, size_t bytes, Device device);
+  // Opens what `owner` has from Alloc(), and no page. False if done before.
+  bool EnablePeer(Device device, Device owner) {
+    return peers_.emplace(device, owner).second;
+  }
 
-  // The host memory behind addresses that `device` may use, in order.
+  // The host memory behind addresses that `device` may use, in order. A copy
+  // that is `staged` reaches all memory from Alloc(), through the host.
   std::vector<std::span<char>> Resolve(Device device, DevicePointer address,
-                                       size_t bytes) const;
+                                       size_t bytes, bool staged = false) const;
+  bool IsMapped(DevicePointer address) const { return !IsUnmapped(address, 1); }
+  Device OwnerOf(DevicePointer address) const {
+    return MappingAt(address).second.physical.owner;
+  }
 
   uint64_t device_bytes() const { return device_bytes_; }
   uint64_t used_bytes(Device device) { return used_bytes_[device]; }
@@ -45,6 +60,7 @@ class Memory {
   struct Physical {
     std::shared_ptr<char> data;
     size_t bytes;
+    Device owner;
   };
   struct Mapping {
     Physical physical;
@@ -52,6 +68,8 @@ class Memory {
     bool from_alloc;
   };
 
+  const std::pair<const DevicePointer, Mapping>& MappingAt(
+      DevicePointer address) const;
   Physical TakePhysical(Device device, size_t bytes);
   DevicePointer InventAddress(size_t bytes, size_t alignment);
   bool IsUnmapped(DevicePointer address, size_t bytes) const;
@@ -60,11 +78,12 @@ class Memory {
 
   uint64_t device_bytes_;
   std::map<Device, uint64_t> used_bytes_;  // Outlives what counts in it.
-  DevicePointer next_address_ = uint64_t{1} << 50;  // Above any host address.
+  DevicePointer next_address_ = kFirstAddress;
   MemoryHandle next_handle_ = 1;
   std::map<DevicePointer, size_t> reservations_;
   std::map<DevicePointer, Mapping> mappings_;
   std::map<MemoryHandle, Physical> handles_;
+  std::set<std::pair<Device, Device>> peers_;
 };
 
 }  // namespace bfc::internal::cuda::stand_in

@@ -31,6 +31,11 @@ void RequireUnused(const Machine& machine, DevicePointer address,
           "no work may be pending on memory that is taken away");
 }
 
+void GetInfo(Machine& machine, size_t& free_bytes, size_t& total_bytes) {
+  total_bytes = machine.memory.device_bytes();
+  free_bytes = total_bytes - machine.memory.used_bytes(machine.CurrentDevice());
+}
+
 void Free(Machine& machine, DevicePointer address) {
   machine.CurrentDevice();
   RequireUnused(machine, address, machine.memory.AllocationBytes(address));
@@ -41,9 +46,7 @@ void Free(Machine& machine, DevicePointer address) {
 
 Result cuMemGetInfo_v2(size_t* free_bytes, size_t* total_bytes) {
   return Call(__func__, [&](Machine& machine) {
-    const Device device = machine.CurrentDevice();
-    *total_bytes = machine.memory.device_bytes();
-    *free_bytes = *total_bytes - machine.memory.used_bytes(device);
+    GetInfo(machine, *free_bytes, *total_bytes);
   });
 }
 
@@ -116,7 +119,8 @@ Result cuMemCreate(MemoryHandle* handle, size_t bytes,
                    const AllocationProperties* properties, uint64_t flags) {
   return Call(__func__, [&](Machine& machine) {
     Require(flags == 0, "flags must be 0");
-    machine.RequireSafeDuringCapture();
+    // cuda.h does not promise that this is safe, but PyTorch counts on it.
+    if (machine.held_by_runtime.empty()) machine.RequireSafeDuringCapture();
     *handle = machine.memory.Create(DeviceOf(machine, *properties), bytes);
   });
 }
@@ -147,10 +151,59 @@ Result cuMemSetAccess(DevicePointer address, size_t bytes,
     for (const AccessDescription& access : std::span(descriptions, count)) {
       if (access.flags != kAccessReadWrite)
         throw Refusal{Result::kNotSupported};
-      machine.memory.SetAccess(address, bytes,
-                               DeviceAt(machine, access.location));
+      const Device device = DeviceAt(machine, access.location);
+      Require(machine.has_peers || device == machine.memory.OwnerOf(address),
+              "only a peer can be given access", Result::kInvalidDevice);
+      machine.memory.SetAccess(address, bytes, device);
     }
   });
+}
+
+STAND_IN_EXPORT Result cudaMalloc(DevicePointer* address, size_t bytes) {
+  return RuntimeCall(__func__, [&](Machine& machine) {
+    machine.RequireSafeDuringCapture();
+    *address = machine.memory.Alloc(machine.CurrentDevice(), bytes, 0);
+  });
+}
+
+STAND_IN_EXPORT Result cudaFree(DevicePointer address) {
+  return RuntimeCall(__func__, [&](Machine& machine) {
+    machine.CurrentDevice();
+    if (address == 0) return;
+    machine.streams.FinishDevice(machine.memory.OwnerOf(address));
+    Free(machine, address);
+  });
+}
+
+STAND_IN_EXPORT Result cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  return RuntimeCall(__func__, [&](Machine& machine) {
+    GetInfo(machine, *free_bytes, *total_bytes);
+  });
+}
+
+// Memory that is shared between processes has the same size in both, but not
+// the same contents.
+struct IpcHandle {
+  size_t bytes;
+  char unused[56];
+};
+
+STAND_IN_EXPORT Result cudaIpcGetMemHandle(IpcHandle* handle,
+                                           DevicePointer address) {
+  return RuntimeCall(__func__, [&](Machine& machine) {
+    *handle = {machine.memory.AllocationBytes(address)};
+  });
+}
+
+STAND_IN_EXPORT Result cudaIpcOpenMemHandle(DevicePointer* address,
+                                            IpcHandle handle) {
+  return RuntimeCall(__func__, [&](Machine& machine) {
+    *address = machine.memory.Alloc(machine.CurrentDevice(), handle.bytes);
+  });
+}
+
+STAND_IN_EXPORT Result cudaIpcCloseMemHandle(DevicePointer address) {
+  return cudaFree(address);
 }
 
 }  // namespace bfc::internal::cuda::stand_in

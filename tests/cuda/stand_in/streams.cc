@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,11 @@ bool Conflicts(const Access& access, const std::vector<Access>& others) {
   });
 }
 
+void RequireNoCapture(Streams::Id capture) {
+  Require(capture == 0, "a capturing stream must not be waited for",
+          Result::kStreamCaptureUnsupported);
+}
+
 }  // namespace
 
 Streams::Id Streams::CreateStream(Device device) {
@@ -29,8 +35,8 @@ Streams::Id Streams::CreateStream(Device device) {
 }
 
 void Streams::DestroyStream(Id stream) {
-  Finish(stream);
-  streams_.erase(stream);
+  StreamAt(stream).destroyed = true;
+  if (streams_[stream].pending.empty()) streams_.erase(stream);
 }
 
 Streams::Id Streams::Find(StreamHandle handle, Device current) {
@@ -64,31 +70,52 @@ bool Streams::IsInUse(DevicePointer address, size_t bytes) const {
 void Streams::Enqueue(Id stream, std::vector<Access> accesses,
                       std::function<void()> run) {
   Stream& queue = StreamAt(stream);
-  if (queue.capturing) return;
+  if (queue.capture != 0) {
+    std::ranges::copy(accesses, std::back_inserter(graphs_[queue.capture]));
+    return;
+  }
   ++queue.clock[stream];
   queue.pending.push_back({queue.clock, std::move(accesses), std::move(run)});
 }
 
 void Streams::Finish(Id stream) {
-  Require(!IsCapturing(stream), "a capturing stream must not be waited for",
-          Result::kStreamCaptureUnsupported);
+  RequireNoCapture(CaptureOf(stream));
   RunUpTo(StreamAt(stream).clock);
 }
 
 void Streams::FinishDevice(Device device) {
   for (const auto& [id, stream] : streams_) {
-    if (stream.device == device) Finish(id);
+    if (stream.device != device) continue;
+    RequireNoCapture(stream.capture);
+    RunUpTo(stream.clock);
   }
 }
 
-void Streams::SetCapturing(Id stream, bool capturing) {
-  Require(IsCapturing(stream) != capturing, "captures must begin, then end");
-  StreamAt(stream).capturing = capturing;
+void Streams::LimitQueue(Id stream, size_t depth) {
+  const Stream& queue = StreamAt(stream);
+  if (queue.pending.size() <= depth) return;
+  RunUpTo({{stream, queue.finished + queue.pending.size() - depth}});
 }
 
-bool Streams::AnyIsCapturing() const {
-  return std::ranges::any_of(
-      streams_, [](const auto& entry) { return entry.second.capturing; });
+void Streams::BeginCapture(Id stream) {
+  Require(!IsCapturing(stream), "captures must begin, then end");
+  graphs_[next_id_] = {};
+  StreamAt(stream).capture = next_id_++;
+  ++captures_;
+}
+
+Streams::Id Streams::EndCapture(Id stream) {
+  const Id graph = CaptureOf(stream);
+  Require(graph != 0, "captures must begin, then end");
+  for (auto& [id, other] : streams_) {
+    if (other.capture == graph) other.capture = 0;
+  }
+  --captures_;
+  return graph;
+}
+
+const std::vector<Access>& Streams::AccessesOf(Id graph) {
+  return Lookup(graphs_, graph, "the graph must have been captured");
 }
 
 Streams::Id Streams::CreateEvent(Device device) {
@@ -104,14 +131,27 @@ void Streams::Record(Id event, Id stream) {
   const Stream& queue = StreamAt(stream);
   Require(EventAt(event).device == queue.device,
           "event and stream must share a context", Result::kInvalidHandle);
-  EventAt(event) = {queue.device, queue.clock, queue.capturing};
+  EventAt(event) = {queue.device, queue.clock, queue.capture};
+}
+
+void Streams::RecordDevice(Id event, Device device) {
+  Require(EventAt(event).device == device, "the event must be the context's",
+          Result::kInvalidHandle);
+  Clock clock;
+  for (const auto& [id, stream] : streams_) {
+    if (stream.device != device) continue;
+    RequireNoCapture(stream.capture);
+    Merge(stream.clock, clock);
+  }
+  EventAt(event) = {device, clock};
 }
 
 void Streams::MakeWait(Id stream, Id event) {
-  Clock& clock = StreamAt(stream).clock;
-  for (const auto& [id, count] : EventAt(event).clock) {
-    clock[id] = std::max(clock[id], count);
+  if (const Id capture = EventAt(event).capture; capture != 0) {
+    StreamAt(stream).capture = capture;
+    return;
   }
+  Merge(EventAt(event).clock, StreamAt(stream).clock);
   Enqueue(stream, {}, [] {});
 }
 
@@ -125,7 +165,10 @@ bool Streams::HasHappened(Id event) {
 void Streams::FinishEvent(Id event) { RunUpTo(ClockToAwait(event)); }
 
 Streams::Stream& Streams::StreamAt(Id stream) {
-  return Lookup(streams_, stream, "the stream must be live");
+  constexpr const char* kRule = "the stream must be live";
+  Stream& found = Lookup(streams_, stream, kRule);
+  Require(!found.destroyed, kRule, Result::kInvalidHandle);
+  return found;
 }
 
 Streams::Event& Streams::EventAt(Id event) {
@@ -133,9 +176,14 @@ Streams::Event& Streams::EventAt(Id event) {
 }
 
 const Streams::Clock& Streams::ClockToAwait(Id event) {
-  Require(!EventAt(event).captured, "a captured event must not be asked about",
+  Require(EventAt(event).capture == 0,
+          "a captured event must not be asked about",
           Result::kStreamCaptureUnsupported);
   return EventAt(event).clock;
+}
+
+void Streams::Merge(const Clock& from, Clock& to) {
+  for (const auto& [id, count] : from) to[id] = std::max(to[id], count);
 }
 
 void Streams::RunUpTo(const Clock& clock) {
