@@ -30,3 +30,10 @@ exports_files(
     ["traces/pt_resnet50_adam.csv.gz"],
     visibility = ["//tests:__subpackages__"],
 )
+
+cc_binary(
+    name = "libcuda.so.1",
+    srcs = ["hollow_driver.cc"],
+    linkopts = ["-Wl,-soname,libcuda.so.1"],
+    linkshared = True,
+)

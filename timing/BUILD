@@ -10,6 +10,7 @@ cc_library(
         "system_malloc.cc",
     ],
     hdrs = [
+        "callers.h",
         "contest.h",
         "library.h",
         "player.h",

@@ -39,6 +39,11 @@ absl::StatusOr<Library> LoadLibrary(const std::string& path) {
   }
   bind("bfc_get_stats", library.get_stats);
   bind("bfc_write_dump", library.write_dump);
+  bind("bfc_allocate_on_stream", library.allocate_on_stream);
+  bind("bfc_is_host_accessible", library.is_host_accessible);
+  bind("bfc_set_scope", library.set_scope);
+  bind("bfc_python_start_recording", library.start_recording);
+  bind("bfc_python_stop_recording", library.stop_recording);
   return library;
 }
 

@@ -20,6 +20,11 @@ struct Library {
   // A library need not have these.
   decltype(&bfc_get_stats) get_stats = nullptr;
   decltype(&bfc_write_dump) write_dump = nullptr;
+  decltype(&bfc_allocate_on_stream) allocate_on_stream = nullptr;
+  decltype(&bfc_is_host_accessible) is_host_accessible = nullptr;
+  decltype(&bfc_set_scope) set_scope = nullptr;
+  void* (*start_recording)(bfc_allocator*, const char* path) = nullptr;
+  int (*stop_recording)(void* recording) = nullptr;
 };
 
 // The library stays loaded for the life of the process.

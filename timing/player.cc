@@ -7,12 +7,14 @@
 #include <span>
 #include <thread>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/base/byte_size.h"
 #include "bfc/bfc.h"
+#include "timing/callers.h"
 #include "timing/library.h"
 #include "timing/script.h"
 
@@ -32,24 +34,28 @@ constexpr size_t kTailSamples = 20'000;
 
 // Calls `after_step()` after each step. Everything that the loop needs is
 // copied first, so that it stays in registers.
-absl::Status PlaySteps(const Instance& instance, std::span<const Step> steps,
-                       void** pointers, auto after_step) {
-  const auto allocate = instance.library().allocate;
-  const auto deallocate = instance.library().deallocate;
-  bfc_allocator* const handle = instance.handle();
+absl::Status PlayWith(auto caller, std::span<const Step> steps, void** pointers,
+                      auto after_step) {
   for (const Step& step : steps) {
     void*& pointer = pointers[step.slot];
     if (step.bytes != 0) {
-      pointer = allocate(handle, step.bytes, size_t{1} << step.alignment_log2);
+      pointer = caller.Allocate(step);
       if (pointer == nullptr) [[unlikely]]
         return Failure(step);
-    } else if (deallocate(handle, std::exchange(pointer, nullptr)) != BFC_OK)
-        [[unlikely]] {
+    } else if (caller.Deallocate(step.slot, std::exchange(pointer, nullptr)) !=
+               BFC_OK) [[unlikely]] {
       return Failure(step);
     }
     after_step();
   }
   return absl::OkStatus();
+}
+
+absl::Status PlaySteps(const Caller& caller, std::span<const Step> steps,
+                       void** pointers, auto after_step) {
+  return std::visit(
+      [&](auto one) { return PlayWith(one, steps, pointers, after_step); },
+      caller);
 }
 
 double ClockCostNanos() {
@@ -65,20 +71,26 @@ double ClockCostNanos() {
 
 }  // namespace
 
-Player::Player(const Instance& instance, const Script& script)
-    : instance_(instance), script_(script), pointers_(script.slots) {
+Player::Player(const Instance& instance, const Script& script,
+               const Caller& caller)
+    : instance_(instance),
+      script_(script),
+      caller_(caller),
+      pointers_(script.slots) {
   Play(script.setup);
 }
 
 Player::~Player() {
-  for (void* pointer : pointers_) {
-    if (pointer) instance_.library().deallocate(instance_.handle(), pointer);
+  for (uint32_t slot = 0; slot < pointers_.size(); ++slot) {
+    if (pointers_[slot] == nullptr) continue;
+    std::visit([&](auto caller) { caller.Deallocate(slot, pointers_[slot]); },
+               caller_);
   }
 }
 
 void Player::Play(std::span<const Step> steps) {
   if (!status_.ok()) return;
-  status_ = PlaySteps(instance_, steps, pointers_.data(), [] {});
+  status_ = PlaySteps(caller_, steps, pointers_.data(), [] {});
 }
 
 uint64_t Player::PlayUntil(Clock::time_point deadline) {
@@ -96,7 +108,7 @@ std::optional<uint64_t> Player::PlayForPeakMemory() {
   const size_t interval = (script_.loop.size() / kMemorySamples) + 1;
   std::optional<uint64_t> peak;
   size_t played = 0;
-  status_ = PlaySteps(instance_, script_.loop, pointers_.data(), [&] {
+  status_ = PlaySteps(caller_, script_.loop, pointers_.data(), [&] {
     ++played;
     if (played != live_peak && played % interval != 0) return;
     if (const std::optional<bfc_stats> stats = instance_.Stats()) {
@@ -114,7 +126,7 @@ std::vector<double> Player::TimeEachStep() {
   while (status_.ok() && !script_.loop.empty() && nanos.size() < kTailSamples) {
     Clock::time_point* latest = times.data();
     *latest = Clock::now();
-    status_ = PlaySteps(instance_, script_.loop, pointers_.data(),
+    status_ = PlaySteps(caller_, script_.loop, pointers_.data(),
                         [&] { *++latest = Clock::now(); });
     for (const Clock::time_point* time = times.data(); time < latest; ++time) {
       const std::chrono::duration<double, std::nano> taken = time[1] - time[0];

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "timing/callers.h"
 #include "timing/library.h"
 #include "timing/script.h"
 
@@ -18,12 +19,15 @@ using Clock = std::chrono::steady_clock;
 
 inline constexpr double kTailFraction = 0.999;
 
-// For one thread; several players may share an instance. After a call to the
-// allocator fails, status() says so and nothing more is played or measured.
+// For one thread at a time; several players may share an instance. After a call
+// to the allocator fails, status() says so and nothing more is played or
+// measured.
 class Player {
  public:
-  // Plays the script's setup. Both arguments must outlive the player.
-  Player(const Instance& instance, const Script& script);
+  // Plays the script's setup. The instance and script must outlive the player.
+  Player(const Instance& instance, const Script& script)
+      : Player(instance, script, PlainCaller(instance)) {}
+  Player(const Instance& instance, const Script& script, const Caller& caller);
   // Frees what is still alive.
   ~Player();
   Player(const Player&) = delete;
@@ -48,6 +52,7 @@ class Player {
  private:
   const Instance& instance_;
   const Script& script_;
+  const Caller caller_;
   std::vector<void*> pointers_;  // By slot; null if vacant.
   absl::Status status_;
 };

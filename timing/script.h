@@ -15,6 +15,8 @@ struct Step {
   uint64_t bytes = 0;
   uint32_t slot = 0;
   uint8_t alignment_log2 = 0;
+
+  size_t alignment() const { return size_t{1} << alignment_log2; }
 };
 
 struct Script {

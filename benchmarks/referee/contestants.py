@@ -12,12 +12,15 @@ ROOT = Path(__file__).resolve().parents[2]
 DEPS = Path(os.environ.get("BFC_DEPS") or Path.home() / ".cache/bfc-deps")
 BFC = "bfc"
 BASELINE = "tensorflow"
+PYTORCH = "pytorch"
 
-_PACKAGES = {
-    "tensorflow": "tensorflow-cpu=2.19.1 python=3.12",
-    "race-peers": "mimalloc=3.4.1 jemalloc=5.3.0 gperftools=2.18.1 vulkan-memory-allocator=3.3.0"
-    " vulkan-headers=1.3.231.1 tsl_robin_map=1.4.0",
-    "valgrind": "valgrind=3.27.1",
+# The shell commands that make each folder of DEPS.
+_INSTALLS = {
+    "tensorflow": "source tests/python/tensorflow.sh",
+    "pytorch-cuda": "source tests/pytorch_cuda/pytorch.sh",
+    "race-peers": "conda_env race-peers mimalloc=3.4.1 jemalloc=5.3.0 gperftools=2.18.1"
+    " vulkan-memory-allocator=3.3.0 vulkan-headers=1.3.231.1 tsl_robin_map=1.4.0",
+    "valgrind": "conda_env valgrind valgrind=3.27.1",
 }
 
 
@@ -27,6 +30,19 @@ class Contestant:
     library: Path
     environment: dict[str, str] = field(default_factory=dict)
     is_malloc: bool = False  # Hands out real memory, and has no dump.
+    is_bfc: bool = False
+    needs_device: bool = False
+
+    @staticmethod
+    def of_library(name: str, library: Path) -> "Contestant":
+        symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+        return Contestant(name, library, is_bfc="bfc_version" in symbols.split())
+
+    def on_device(self) -> "Contestant":
+        """With a GPU of 1 TiB that has no memory behind it, and whose calls cost nothing."""
+        driver = ROOT / "bazel-bin/benchmarks/libcuda.so.1"
+        preload = f"{driver} {self.environment.get('LD_PRELOAD', '')}"
+        return replace(self, environment=self.environment | {"LD_PRELOAD": preload})
 
     def with_huge_pages(self) -> "Contestant":
         """TensorFlow's records for a large trace take gigabytes, which are slow to fault in."""
@@ -65,6 +81,13 @@ PEERS = {
         preload="libstdc++.so.6",
         settings={"TF_CPP_MIN_LOG_LEVEL": "1"},
     ),
+    PYTORCH: Recipe(
+        "pytorch.cc",
+        install="pytorch-cuda",
+        flags=["-isystem{prefix}/../cuda-12-headers/targets/x86_64-linux/include"],
+        link="c10_cuda c10",
+        preload="libstdc++.so.6",
+    ),
     "vma": Recipe("vma.cc"),
     "tcmalloc": Recipe(
         "malloc.cc",
@@ -95,23 +118,23 @@ PEERS = {
 
 
 def install(name: str) -> Path:
-    script = f'set -e; source tools/deps.sh; conda_env "$0" {_PACKAGES[name]}'
-    subprocess.run(["bash", "-c", script, name], cwd=ROOT, check=True)
+    script = f"set -e; source tools/deps.sh; {_INSTALLS[name]}"
+    subprocess.run(["bash", "-c", script], cwd=ROOT, check=True)
     return DEPS / name
 
 
 def build_peer(name: str) -> Contestant:
     recipe = PEERS[name]
+    flags = recipe.compile_flags()
     libraries = DEPS / recipe.install / "lib"
     source = ROOT / "benchmarks/peers" / recipe.source
     inputs = (
         repr(recipe)
-        + _PACKAGES[recipe.install]
+        + (DEPS / f"{recipe.install}.installed").read_text()
         + source.read_text()
         + (ROOT / "adapters/c/bfc/bfc.h").read_text()
     )
     library = DEPS / "race" / f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}.so"
-    flags = recipe.compile_flags()
     if not library.exists():
         print(f"race: building {name}", file=sys.stderr)
         if recipe.link:
@@ -122,10 +145,17 @@ def build_peer(name: str) -> Contestant:
         subprocess.run(["g++", "-shared", source, *flags, "-o", partial], check=True)
         partial.rename(library)
     preload = {"LD_PRELOAD": str(libraries / recipe.preload)} if recipe.preload else {}
-    return Contestant(name, library, recipe.settings | preload, recipe.source == "malloc.cc")
+    return Contestant(
+        name,
+        library,
+        recipe.settings | preload,
+        is_malloc=recipe.source == "malloc.cc",
+        needs_device=name == PYTORCH,
+    )
 
 
-def build_with_bazel() -> None:
-    targets = ["//:libbfc.so", "//benchmarks:race_worker"]
+def build_with_bazel(with_bfc: bool) -> None:
+    targets = ["//benchmarks:race_worker", "//benchmarks:libcuda.so.1"]
+    targets += ["//:libbfc.so"] if with_bfc else []
     quiet = ["--noshow_progress", "--show_result=0", "--ui_event_filters=-info"]
     subprocess.run([ROOT / "bazelw", "build", *quiet, *targets], cwd=ROOT, check=True)

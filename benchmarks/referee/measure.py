@@ -14,6 +14,11 @@ from .worker import Refusal, Worker
 
 Figures = dict[str, float]
 
+MIB = 1 << 20
+PLACES = {"on the host": "plain", "on a stream": "stream"}
+WAITS = "waits for the device, under a limit of twice the live bytes"
+FAILED = "failed calls, under that limit"
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -24,9 +29,34 @@ class Workload:
     command: str = "round"
     round_ms: int = 10
     max_rounds: int | None = None
+    with_tail: bool = True
+    way: str = "plain"  # See benchmarks/worker/ways.h.
+    options: str = ""
+    live_bytes: float = 0  # Of a trace, at its peak.
+
+    @staticmethod
+    def of_trace(title: str, path: Path, saved: Path, reader: Worker) -> "Workload":
+        """Decodes the trace once, into the file `saved`."""
+        _, live_bytes = reader.ask("load", "trace", path)
+        reader.ask("save", saved)
+        return Workload(title, "saved", saved, live_bytes=live_bytes)
+
+    @property
+    def is_trace(self) -> bool:
+        return self.kind == "saved"
+
+    def admits(self, contestant: Contestant) -> bool:
+        if contestant.is_bfc or contestant.needs_device:
+            return contestant.is_bfc or self.way == "stream"
+        return self.way == "plain" and not self.options and self.command != "record"
 
     def prepare(self, contestant: Contestant) -> Contestant:
-        return contestant.with_huge_pages() if self.kind == "trace" else contestant
+        contestant = contestant.on_device() if self.way == "stream" else contestant
+        return contestant.with_huge_pages() if self.is_trace else contestant
+
+    def start(self, worker: Worker) -> None:
+        backing = "backing=cuda" if self.way == "stream" else ""
+        worker.start(self.threads, ",".join(filter(None, (backing, self.options))), self.way)
 
     def load(self, worker: Worker) -> tuple[float, float]:
         """Returns the operations in one pass, and the peak of live bytes."""
@@ -39,6 +69,7 @@ class Timing:
     median_ns: Figures = field(default_factory=dict)
     tail_ns: Figures = field(default_factory=dict)
     memory_over_live: Figures = field(default_factory=dict)
+    driver_calls: Figures = field(default_factory=dict)  # In one pass, after many.
 
 
 @dataclass
@@ -52,8 +83,8 @@ class _Lane:
 
     def warm_up(self) -> None:
         _, peak_live = self.workload.load(self.worker)
-        self.worker.start(self.workload.threads)
-        if self.workload.kind == "trace" and self.workload.threads == 1:
+        self.workload.start(self.worker)
+        if self.workload.is_trace and self.workload.threads == 1:
             (held,) = self.worker.ask("peak")
             if held:
                 self.timing.memory_over_live[self.worker.name] = held / peak_live
@@ -64,7 +95,11 @@ class _Lane:
 
     def finish(self) -> None:
         self.timing.median_ns[self.worker.name] = statistics.median(self.laps)
-        if self.workload.command == "round":
+        if self.workload.way == "stream":
+            before = self.worker.ask("driver")[0]
+            self.worker.ask(self.workload.command, 0)
+            self.timing.driver_calls[self.worker.name] = self.worker.ask("driver")[0] - before
+        if self.workload.with_tail:
             (self.timing.tail_ns[self.worker.name],) = self.worker.ask("tail")
 
 
@@ -78,6 +113,7 @@ def time_together(
             _Lane(stack.enter_context(Worker(workload.prepare(contestant))), workload, timing)
             for workload, timing in zip(workloads, timings, strict=True)
             for contestant in contestants
+            if workload.admits(contestant)
         ]
         # Threads must meet each other while they warm up, so they get the cores to themselves.
         with ThreadPoolExecutor(1 if any(w.threads > 1 for w in workloads) else 2) as pool:
@@ -135,6 +171,53 @@ def metadata_per_chunk(contestant: Contestant, chunks: int) -> float:
         before = worker.resident_bytes()
         worker.ask("play", chunks)
         return (worker.resident_bytes() - before) / chunks
+
+
+def held_title(place: str, shards: str) -> str:
+    return f"MiB held {place}, shards={shards}"
+
+
+def thread_pool(bfc: Contestant, requests: int) -> Figures:
+    """What a pool of threads holds, and what it does under a limit on a GPU."""
+
+    def serve(way: str, options: str) -> tuple[float, float, float, float]:
+        on_device = way == "stream"
+        with Worker(bfc.on_device() if on_device else bfc) as worker:
+            worker.start(1, f"backing={'cuda' if on_device else 'host'},{options}", way)
+            live, failed = worker.ask("serve", requests)
+            # Before the statistics, which may ask the driver too.
+            waits = worker.ask("driver")[1] if on_device else 0
+            return live, worker.ask("stats")[0], waits, failed
+
+    figures, most_live = {}, 0.0
+    for place, way in PLACES.items():
+        for shards in ("auto", "1"):
+            live, held, _, failed = serve(way, f"shards={shards}")
+            if failed:
+                raise Refusal(f"{bfc.name}: {failed:.0f} calls of the thread pool failed")
+            figures[held_title(place, shards)] = held / MIB
+            most_live = max(most_live, live)
+    _, _, waits, failed = serve("stream", f"limit={2 * most_live:.0f}")
+    return {"MiB live, at most": most_live / MIB} | figures | {WAITS: waits, FAILED: failed}
+
+
+def smallest_limit(trace: Workload, bfc: Contestant) -> tuple[float, float]:
+    """The fewest bytes, in whole pages, that the trace runs in; and the size of a page."""
+    with Worker(bfc) as worker:
+        trace.load(worker)
+        worker.start()
+        worker.ask("round", 0)
+        pool, page, _ = worker.ask("stats")
+        fails, runs = (trace.live_bytes - 1) // page, pool // page
+        while runs - fails > 1:
+            pages = (fails + runs) // 2
+            try:
+                worker.start(options=f"limit={pages * page:.0f}")
+                worker.ask("round", 0)
+                runs = pages
+            except Refusal:
+                fails = pages
+    return runs * page, page
 
 
 def shard_costs(trace: Workload, bfc: Contestant) -> Figures:

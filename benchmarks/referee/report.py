@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 
 from .contestants import BASELINE, BFC
@@ -43,14 +43,20 @@ class Table:
     caption: str
     rows: Rows
     show: Callable[[float], str] = rounded
+    key: str | None = None  # By which the goals find it.
+    in_docs: bool = False
+    remarks: dict[str, dict[str, str]] = field(default_factory=dict)  # More cells, in words.
 
     def markdown(self, order: list[str]) -> str:
         """Columns named in `order` come first, in that order."""
-        present = dict.fromkeys(name for row in self.rows.values() for name in row)
+        texts = {
+            title: {name: self.show(row[name]) for name in row} | self.remarks.get(title, {})
+            for title, row in self.rows.items()
+        }
+        present = dict.fromkeys(name for row in texts.values() for name in row)
         columns = list(dict.fromkeys([name for name in order if name in present] + list(present)))
         lines = [["", *columns]] + [
-            [title, *(self.show(row[name]) if name in row else "" for name in columns)]
-            for title, row in self.rows.items()
+            [title, *(row.get(name, "") for name in columns)] for title, row in texts.items()
         ]
         widths = [max(4, *(len(line[i]) for line in lines)) for i in range(len(columns) + 1)]
         lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])

@@ -1,62 +1,30 @@
 """The parts of the race. Each runs its workloads and yields its tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from . import measure
-from .contestants import Contestant, install
-from .measure import Timing, Workload
+from . import calls, measure
+from .contestants import install
+from .measure import Workload
+from .race import Race, column
 from .report import Rows, Table, speedups, with_mean
-from .worker import Worker
 
 GIB = 1 << 30
 # Live bytes. TensorFlow's bookkeeping takes 3% of its pool in real memory.
 CHEAP_FOR_TENSORFLOW = 8 * GIB
 HOLES = Workload("10,000 holes", "holes", 10_000)
-LIVE = [
-    Workload("100,000 live, freed at random", "fill", 100_000, max_rounds=5),
-    Workload("1,000,000 live, freed at random", "fill", 1_000_000, max_rounds=1),
-    Workload("100,000 live, replaced at random", "churn", 100_000, max_rounds=3),
-]
+FILL = Workload("100,000 live, freed at random", "fill", 100_000, max_rounds=5)
+MILLION = Workload("1,000,000 live, freed at random", "fill", 1_000_000, max_rounds=1)
+CHURN = Workload("100,000 live, replaced at random", "churn", 100_000, max_rounds=5)
+HANDOFF = Workload("producer and consumer", "holes", 0, 2, "handoff", 40, with_tail=False)
 
 
-@dataclass
-class Race:
-    contestants: list[Contestant]  # bfc comes first.
-    traces: list[Workload]
-    rounds: int
-    # Median nanoseconds of every workload so far, and of those that the chart shows.
-    results: Rows = field(default_factory=dict)
-    headlines: Rows = field(default_factory=dict)
-
-    def time(self, workloads: Sequence[Workload]) -> dict[str, Timing]:
-        timings = {
-            workload.title: measure.time_together([workload], self.contestants, self.rounds)[0]
-            for workload in workloads
-        }
-        self.results |= column(timings, "median_ns")
-        return timings
-
-    def traces_up_to(self, live_bytes: int) -> list[Workload]:
-        with Worker(self.contestants[0]) as worker:
-            return [trace for trace in self.traces if trace.load(worker)[1] <= live_bytes]
-
-    def headline(self, title: str, nanos: Rows) -> None:
-        """Takes the last row, which is the mean where there is one."""
-        if nanos:
-            self.headlines[title] = list(nanos.values())[-1]
-
-
-def column(timings: dict[str, Timing], name: str) -> Rows:
-    return {title: getattr(timing, name) for title, timing in timings.items()}
-
-
-def time_tables(nanos: Rows, tails: Rows) -> Iterator[Table]:
-    yield Table("Speed over TensorFlow's:", speedups(nanos))
-    yield Table("Median nanoseconds per operation:", nanos)
+def time_tables(nanos: Rows, tails: Rows, key: str | None = None) -> Iterator[Table]:
+    yield Table("Speed over TensorFlow's:", speedups(nanos), in_docs=key is not None)
+    yield Table("Median nanoseconds per operation:", nanos, key=key)
     tails = {title: row for title, row in tails.items() if row}
     yield Table("99.9th percentile of single operations, in nanoseconds:", tails, "{:,.0f}".format)
 
@@ -65,16 +33,17 @@ def traces(race: Race) -> Iterator[Table]:
     timings = race.time(race.traces)
     nanos = with_mean(column(timings, "median_ns"))
     race.headline("Traces, one thread", nanos)
-    yield from time_tables(nanos, with_mean(column(timings, "tail_ns")))
+    yield from time_tables(nanos, with_mean(column(timings, "tail_ns")), "traces")
     memory = with_mean(column(timings, "memory_over_live"))
-    yield Table("Peak memory held, over peak live bytes:", memory, "{:.3f}".format)
+    caption = "Peak memory held, over peak live bytes:"
+    yield Table(caption, memory, "{:.3f}".format, key="held", in_docs=True)
 
 
 def invented(workloads: list[Workload], race: Race) -> Iterator[Table]:
-    timings = race.time(workloads)
+    timings = race.time([w for w in workloads if not (race.brief and w is MILLION)])
     nanos = column(timings, "median_ns")
     race.headlines |= {
-        title: nanos[title] for title in nanos if title in (HOLES.title, LIVE[1].title)
+        title: nanos[title] for title in nanos if title in (HOLES.title, MILLION.title)
     }
     yield from time_tables(nanos, column(timings, "tail_ns"))
 
@@ -94,13 +63,27 @@ def threads(race: Race) -> Iterator[Table]:
             name: alone.median_ns[name] / nanos for name, nanos in both.median_ns.items()
         }
     race.results |= column(two, "median_ns")
-    yield Table("Throughput of two threads over that of one:", with_mean(scaling))
+    caption = "Throughput of two threads over that of one:"
+    yield Table(caption, with_mean(scaling), key="scaling", in_docs=True)
 
-    handoff = Workload("producer and consumer", "holes", 0, 2, "handoff", round_ms=40)
-    others = race.time([handoff, *(on(8, trace) for trace in race.traces_up_to(GIB)[-1:])])
+    small = [] if race.brief else race.traces_up_to(GIB)[-1:]
+    others = race.time([HANDOFF, *(on(8, trace) for trace in small)])
     nanos, tails = (with_mean(column(two, name)) for name in ("median_ns", "tail_ns"))
     race.headline("Traces, two threads", nanos)
     yield from time_tables(nanos | column(others, "median_ns"), tails | column(others, "tail_ns"))
+
+
+def limits(race: Race) -> Iterator[Table]:
+    whole: Rows = {}
+    less_a_page: Rows = {}
+    for trace in race.traces:
+        for build in race.builds:
+            limit, page = measure.smallest_limit(trace, build)
+            whole.setdefault(trace.title, {})[build.name] = limit / trace.live_bytes
+            less_a_page.setdefault(trace.title, {})[build.name] = (limit - page) / trace.live_bytes
+    race.tables["limits less a page"] = less_a_page
+    caption = "The smallest limit that one thread runs in, over its peak live bytes:"
+    yield Table(caption, with_mean(whole), "{:.3f}".format, key="limits")
 
 
 def shards(race: Race) -> Iterator[Table]:
@@ -131,7 +114,7 @@ def metadata(race: Race) -> Iterator[Table]:
 
 def instructions(race: Race) -> Iterator[Table]:
     # Callgrind is slow, and has less address space than a plain process.
-    workloads = [*race.traces_up_to(GIB)[-1:], LIVE[0]]
+    workloads = [*race.traces_up_to(GIB)[-1:], FILL]
     install("valgrind")
     with ThreadPoolExecutor(2) as pool:
         counts = list(pool.map(partial(measure.count_instructions, workloads), race.contestants))
@@ -147,9 +130,12 @@ def instructions(race: Race) -> Iterator[Table]:
 
 SECTIONS: dict[str, tuple[str, Callable[[Race], Iterator[Table]]]] = {
     "traces": ("Traces", traces),
+    "calls": ("Ways of calling", calls.ways),
+    "pool": ("A thread pool", calls.thread_pool),
     "holes": ("Many holes", partial(invented, [HOLES])),
-    "live": ("Many live chunks", partial(invented, LIVE)),
+    "live": ("Many live chunks", partial(invented, [FILL, MILLION, CHURN])),
     "threads": ("Threads", threads),
+    "limits": ("The smallest limits", limits),
     "shards": ("What shards cost in memory", shards),
     "metadata": ("Bookkeeping and snapshots", metadata),
     "instructions": ("Instructions", instructions),

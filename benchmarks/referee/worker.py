@@ -44,9 +44,11 @@ class Worker:
             raise Refusal(f"{self.name}: {answer.removeprefix('error ').strip()}")
         return [float(number) for number in answer.split()]
 
-    def start(self, threads: int = 1, options: str = "") -> None:
+    def start(self, threads: int = 1, options: str = "", way: str = "plain") -> None:
         """Replaces the allocator with a new one, and plays the workload's setup."""
-        self.ask("start", threads, f"{DEFAULT_OPTIONS},{options}".rstrip(","))
+        if "backing=" not in options:
+            options = f"{DEFAULT_OPTIONS},{options}".rstrip(",")
+        self.ask("start", threads, options, way)
 
     def resident_bytes(self) -> int:
         """Memory that the process has written to, as the kernel counts it."""

@@ -90,6 +90,28 @@ void PlayInStep(Crew& crew, std::deque<Player>& players, const Script& script) {
   });
 }
 
+uint64_t PlayInTurns(Crew& crew, Player& player, const Script& script,
+                     Clock::time_point deadline) {
+  constexpr size_t kTurn = 1000;
+  constexpr int kNobody = -1;
+  const std::span<const Step> loop = script.loop;
+  std::atomic<int> next = 0;
+  uint64_t played = 0;
+  crew.Run([&](int member) {
+    while (true) {
+      SpinUntil([&] { return next != 1 - member; });
+      if (next == kNobody) return;
+      const size_t begin = played % loop.size();
+      const size_t count = std::min(kTurn, loop.size() - begin);
+      player.Play(loop.subspan(begin, count));
+      played += count;
+      const bool over = played % loop.size() == 0 && Clock::now() >= deadline;
+      next = over ? kNobody : 1 - member;
+    }
+  });
+  return played;
+}
+
 uint64_t ProduceAndConsume(Crew& crew, const Instance& instance,
                            Clock::time_point deadline) {
   // Buffers cross in batches, so that the queue itself costs little.

@@ -36,6 +36,12 @@ class Crew {
 // live bytes, so that the memory needed does not depend on the scheduler.
 void PlayInStep(Crew& crew, std::deque<Player>& players, const Script& script);
 
+// Members 0 and 1 take turns at one player, 1,000 steps at a time, so that each
+// frees buffers of the other's. They play the loop whole, until `deadline` and
+// at least once. Returns the number of steps.
+uint64_t PlayInTurns(Crew& crew, Player& player, const Script& script,
+                     Clock::time_point deadline);
+
 // Until `deadline`, member 0 allocates buffers of 256 bytes to 1 MiB and member
 // 1 frees them. Returns the number of operations, or 0 if one failed.
 uint64_t ProduceAndConsume(Crew& crew, const Instance& instance,

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <random>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "timing/script.h"
@@ -60,6 +64,25 @@ Script Churn(uint32_t count) {
     script.loop.push_back({.slot = slot});
     script.loop.push_back(AllocateAnySize(slot, random));
   }
+  return script;
+}
+
+void SaveScript(const Script& script, const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.write(reinterpret_cast<const char*>(script.loop.data()),
+             std::span(script.loop).size_bytes());
+  file.close();
+}
+
+Script SavedScript(const std::string& path) {
+  Script script;
+  script.loop.resize(std::filesystem::file_size(path) / sizeof(Step));
+  std::ifstream file(path, std::ios::binary);
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.read(reinterpret_cast<char*>(script.loop.data()),
+            std::span(script.loop).size_bytes());
+  script.slots = std::ranges::max(script.loop, {}, &Step::slot).slot + 1;
   return script;
 }
 

@@ -3,6 +3,7 @@
 #define BFC_BENCHMARKS_WORKER_WORKLOADS_H_
 
 #include <cstdint>
+#include <string>
 
 #include "timing/script.h"
 
@@ -17,6 +18,11 @@ Script FillAndFree(uint32_t count);
 
 // Keeps `count` such buffers alive, replacing one at random again and again.
 Script Churn(uint32_t count);
+
+// A script with no setup, as it lies in memory: every process of the race
+// would otherwise parse its trace again. Both throw if the file fails them.
+void SaveScript(const Script& script, const std::string& path);
+Script SavedScript(const std::string& path);
 
 }  // namespace bfc::internal
 

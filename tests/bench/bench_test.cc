@@ -134,5 +134,26 @@ TEST_F(BenchTest, RaceWorkerBringsTwoThreadsToTheirPeakTogether) {
       testing::Eq("6 3145728\n\n\n\nerror could not allocate 2.00 MiB\n"));
 }
 
+TEST_F(BenchTest, RaceWorkerShapesTheScriptForEachWay) {
+  here_.Write("odd.csv", "op,id,bytes\na,1,256\na,2,256\nf,1,\nf,2,\n");
+  const auto answers = [&](const std::string& commands) {
+    here_.Write(
+        "commands",
+        "load\ttrace\todd.csv\nsave\tsteps\nload\tsaved\tsteps\n" + commands);
+    return here_.Run("$DATA/benchmarks/race_worker libbfc.so <commands").out;
+  };
+  // One page holds both buffers, but only one that is aligned to a page.
+  const std::string start =
+      "start\t2\tbacking=simulated,page_size=4K,limit=4K\t";
+  for (const std::string way : {"plain", "stream", "named", "two"}) {
+    EXPECT_THAT(answers(start + way + "\nturns\t0\nrecord\t0\n"),
+                testing::MatchesRegex("4 512\n\n4 512\n\n([0-9.e+]+\n){2}"))
+        << way;
+  }
+  EXPECT_THAT(answers(start + "aligned\nround\t0\n"),
+              HasSubstr("error could not allocate 256"));
+  EXPECT_THAT(answers(start + "sideways\n"), HasSubstr("error no way"));
+}
+
 }  // namespace
 }  // namespace bfc::internal
