@@ -52,13 +52,14 @@ std::optional<ProtoKind> RecognizeProto(std::string_view head) {
   const ProtoFormat& best = *std::ranges::max_element(kFormats, {}, likeness);
   if (likeness(best) > 0) return ProtoKind{&best, Encoding::kBinary};
 
+  const std::string text = WithPlainSpaces(head);
   for (const ProtoFormat& format : kFormats) {
     // Our XSpace equals the profiler's only in binary.
     if (format.type() == XSpace::descriptor()) continue;
-    if (BeginsAsText(head, *format.type())) {
+    if (BeginsAsText(text, *format.type())) {
       return ProtoKind{&format, Encoding::kText};
     }
-    if (BeginsAsJson(head, *format.type())) {
+    if (BeginsAsJson(text, *format.type())) {
       return ProtoKind{&format, Encoding::kJson};
     }
   }

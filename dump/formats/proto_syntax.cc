@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "dump/formats/limits.h"
@@ -14,7 +15,6 @@
 #include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
 #include "google/protobuf/util/json_util.h"
-#include "google/protobuf/wire_format.h"
 
 namespace bfc {
 namespace {
@@ -22,8 +22,34 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-using google::protobuf::internal::WireFormat;
-using google::protobuf::internal::WireFormatLite;
+
+// The low three bits of a field's tag. No message that we read has groups.
+enum class WireType : uint8_t {
+  kVarint = 0,
+  kFixed64 = 1,
+  kDelimited = 2,
+  kFixed32 = 5,
+};
+
+WireType WireTypeOf(const FieldDescriptor& field) {
+  if (field.is_packed()) return WireType::kDelimited;
+  switch (field.type()) {
+    case FieldDescriptor::TYPE_STRING:
+    case FieldDescriptor::TYPE_BYTES:
+    case FieldDescriptor::TYPE_MESSAGE:
+      return WireType::kDelimited;
+    case FieldDescriptor::TYPE_DOUBLE:
+    case FieldDescriptor::TYPE_FIXED64:
+    case FieldDescriptor::TYPE_SFIXED64:
+      return WireType::kFixed64;
+    case FieldDescriptor::TYPE_FLOAT:
+    case FieldDescriptor::TYPE_FIXED32:
+    case FieldDescriptor::TYPE_SFIXED32:
+      return WireType::kFixed32;
+    default:
+      return WireType::kVarint;
+  }
+}
 
 // Walks binary data along a message type, building nothing, up to the first
 // byte that does not fit. None of our types is recursive.
@@ -42,13 +68,12 @@ class WireSurvey {
   bool Walk(const Descriptor& type, uint64_t end) {
     while (position() < end) {
       const uint32_t tag = stream_.ReadTag();
-      const int number = WireFormatLite::GetTagFieldNumber(tag);
+      const auto number = static_cast<int>(tag >> 3);
+      const auto wire_type = static_cast<WireType>(tag & 7);
+      if (number == 0) return false;
       const FieldDescriptor* field = type.FindFieldByNumber(number);
       if (field) {
-        if (WireFormatLite::GetTagWireType(tag) !=
-            WireFormat::WireTypeForField(field)) {
-          return false;
-        }
+        if (wire_type != WireTypeOf(*field)) return false;
         ++fields_;
         if (field->is_repeated() && ++records_ > kMessageLimit.most)
           return false;
@@ -59,11 +84,27 @@ class WireSurvey {
             !Walk(*field->message_type(), position() + length)) {
           return false;
         }
-      } else if (!WireFormatLite::SkipField(&stream_, tag)) {
+      } else if (!Skip(wire_type)) {
         return false;
       }
     }
     return position() == end;
+  }
+
+  bool Skip(WireType type) {
+    uint64_t value = 0;
+    int length = 0;
+    switch (type) {
+      case WireType::kVarint:
+        return stream_.ReadVarint64(&value);
+      case WireType::kFixed64:
+        return stream_.Skip(8);
+      case WireType::kDelimited:
+        return stream_.ReadVarintSizeAsInt(&length) && stream_.Skip(length);
+      case WireType::kFixed32:
+        return stream_.Skip(4);
+    }
+    return false;
   }
 
   google::protobuf::io::CodedInputStream stream_;
@@ -71,6 +112,8 @@ class WireSurvey {
   uint64_t records_ = 0;
   const bool whole_;
 };
+
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 std::string_view SkipSpace(std::string_view text) {
   return absl::StripLeadingAsciiWhitespace(text);
@@ -96,6 +139,7 @@ std::string_view SkipPreamble(std::string_view text) {
 
 // Keeps line numbers as they are.
 void BlankWrapping(std::string& text) {
+  if (absl::StrContains(text, kNoBreakSpace)) text = WithPlainSpaces(text);
   const size_t preamble = text.size() - SkipPreamble(text).size();
   std::replace_if(text.begin(), text.begin() + preamble, absl::ascii_isgraph,
                   ' ');
@@ -196,6 +240,26 @@ absl::Status ParseJson(const Input& input, const std::string& text,
 }
 
 }  // namespace
+
+std::string WithPlainSpaces(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!quoted && text.substr(i).starts_with(kNoBreakSpace)) {
+      plain += ' ';
+      ++i;
+      continue;
+    }
+    plain += text[i];
+    if (quoted && text[i] == '\\' && i + 1 < text.size()) {
+      plain += text[++i];
+    } else if (text[i] == '"' || text[i] == '\n') {
+      quoted = !quoted && text[i] == '"';
+    }
+  }
+  return plain;
+}
 
 uint64_t BinaryLikeness(std::string_view head, const Descriptor& type) {
   // Text that begins with a blank line can pass for a field or two.

@@ -3,6 +3,7 @@
 #define BFC_DUMP_FORMATS_PROTO_SYNTAX_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -29,6 +30,9 @@ bool BeginsAsJson(std::string_view head,
 // Skips unknown fields. An error says where in the file it is.
 absl::Status ParseProto(Input& input, Encoding encoding,
                         google::protobuf::Message& message);
+
+// Web pages turn spaces into no-break spaces. Those within quotes stay.
+std::string WithPlainSpaces(std::string_view text);
 
 }  // namespace bfc
 
