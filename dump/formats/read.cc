@@ -1,5 +1,6 @@
 #include "dump/formats/read.h"
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -20,16 +21,44 @@ namespace {
 
 constexpr std::string_view kNothingFound =
     "no memory data found. Looked for: an out-of-memory log or message of "
-    "TensorFlow, XLA, JAX, ONNX Runtime or PyTorch; __LOG_MEMORY__ lines; a "
+    "PyTorch, JAX, TensorFlow, ONNX Runtime, vLLM, CuPy, RMM, Paddle, "
+    "llama.cpp, NumPy or Ray; __LOG_MEMORY__ lines; a "
     "MemoryDump, RunMetadata, StepStats or XSpace (.xplane.pb); a PyTorch CUDA "
     "snapshot or profiler trace; a trace CSV with the header op,id,bytes; a "
     "lifetime CSV with the header id,lower,upper,size";
+
+struct Packing {
+  std::string_view magic;
+  std::string_view name;
+  std::string_view remedy;
+};
+
+// Only gzip is read. These would otherwise pass for a log with nothing in it.
+constexpr auto kPackings = std::to_array<Packing>({
+    {"PK\x03\x04", "a zip archive",
+     "unpack it with `unzip`, and name the folder. (A file from torch.save is "
+     "a zip too, but holds no memory data)"},
+    {"\xFD" "7zXZ", "compressed with xz", "use `xz -dc FILE | bfc analyze -`"},
+    {"BZh", "compressed with bzip2", "use `bzip2 -dc FILE | bfc analyze -`"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd",
+     "use `zstd -dc FILE | bfc analyze -`"},
+    {"\x04\x22\x4D\x18", "compressed with lz4",
+     "use `lz4 -dc FILE | bfc analyze -`"},
+    {"7z\xBC\xAF\x27\x1C", "a 7z archive",
+     "unpack it with `7z x`, and name the folder"},
+});
 
 // A reader that finds nothing, and has nothing to say about that, returns empty
 // contents.
 absl::StatusOr<Contents> ReadByKind(Input& input, std::string_view head) {
   if (head.empty()) {
     return input.Error(absl::StrCat("the file is empty; ", kNothingFound));
+  }
+  for (const Packing& packing : kPackings) {
+    if (!head.starts_with(packing.magic)) continue;
+    return input.Error(absl::StrCat("the file is ", packing.name,
+                                    ", and bfc reads only gzip; ",
+                                    packing.remedy));
   }
   if (IsPickle(head)) return ReadSnapshot(input);
   if (const auto kind = RecognizeProto(head)) return ReadProto(input, *kind);
