@@ -27,7 +27,7 @@ std::string Source(const std::string& file,
 }
 
 std::string Cell(const std::optional<ByteRange>& figure) {
-  if (!figure) return "-";
+  if (!figure || (figure->low <= 1 && figure->high == kAnything.high)) return "-";
   return absl::StrReplaceAll(FormatRange(*figure), {{"about ", "~"}});
 }
 
@@ -43,17 +43,23 @@ std::string ReportTable(const std::vector<const Report*>& reports,
   const bool shows_origins = std::ranges::any_of(
       reports,
       [](const Report* report) { return !report->state.origin.empty(); });
+  const bool shows_allocators =
+      std::ranges::any_of(reports, [](const Report* report) {
+        return report->state.allocator_name.has_value();
+      });
   Table table("lrlllrrrr");
   table.AddRow({shows_files ? "file" : "", shows_numbers ? "report" : "",
-                shows_origins ? "from" : "", "allocator", "verdict", "request",
+                shows_origins ? "from" : "", shows_allocators ? "allocator" : "", "cause", "request",
                 "in use", "free", "limit"});
   for (const Report* report : reports) {
     const Figures& figures = report->explanation.figures;
     table.AddRow({shows_files ? Shortened(report->file) : "",
                   shows_numbers ? absl::StrCat(report->number) : "",
                   Shortened(report->state.origin, 24),
-                  Shortened(report->state.allocator_name.value_or("-"), 32),
-                  std::string(VerdictName(report->explanation.verdict)),
+                  shows_allocators ? Shortened(report->state.allocator_name.value_or("-"), 32) : "",
+                  std::string(report->explanation.cause
+                                  ? CauseName(*report->explanation.cause)
+                                  : VerdictName(report->explanation.verdict)),
                   Cell(figures.failed_request_bytes),
                   Cell(figures.bytes_in_use), Cell(figures.free_bytes),
                   Cell(figures.limit_bytes)});
@@ -100,7 +106,10 @@ std::string TraceTable(const std::vector<const Trace*>& traces,
                   absl::StrCat(explanation.leaks.size())});
   }
   return absl::StrCat(
-      traces.size(), " histories, highest peak first\n", table.Render(),
+      traces.size(), " histories, ",
+      traces.front()->history.died ? "those that ran out of memory first\n"
+                                   : "highest peak first\n",
+      table.Render(),
       "\nThe first is explained below. For another, ",
       shows_files ? "name its file" : "add --allocator NAME", ".\n\n");
 }

@@ -21,7 +21,6 @@
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_history.h"
 #include "dump/analysis/explain_state.h"
 #include "dump/model/contents.h"
 
@@ -69,9 +68,9 @@ class AnalyzeCommand final : public Command {
   void Declare(Flags& flags) override {
     flags.Describe(
         "Explain where the memory in a log, dump or profile went",
-        "Reads out-of-memory logs of TensorFlow, JAX, PyTorch and ONNX "
-        "Runtime, memory\ndumps, snapshots, profiles and traces, gzipped or "
-        "not.\n\nExamples:\n"
+        "Reads out-of-memory messages and logs of PyTorch, JAX, TensorFlow, "
+        "vLLM and more,\nmemory dumps, snapshots, profiles and traces, gzipped "
+        "or not.\n\nExamples:\n"
         "  bfc analyze train.log\n"
         "  bfc analyze oom.pb --request 512MiB\n"
         "  bfc analyze logs/        a row for each rank, worst first");
@@ -132,37 +131,24 @@ class AnalyzeCommand final : public Command {
   absl::Status AddFile(const std::string& path) {
     absl::StatusOr<Contents> contents = LoadQuietly(path);
     if (!contents.ok()) return contents.status();
-    std::optional<size_t> only_state;
-    std::optional<size_t> only_history;
+    Choice choice;
     if (selection_.names_state()) {
       const auto picked = selection_.PickState(*contents, path);
       if (!picked.ok()) return picked.status();
-      only_state = *picked;
+      choice.state = *picked;
     }
     if (selection_.names_history()) {
       const auto picked = selection_.PickHistory(*contents, path);
       if (!picked.ok()) return picked.status();
-      only_history = *picked;
+      choice.history = *picked;
     }
 
-    for (size_t i = 0; i < contents->states.size(); ++i) {
-      if (only_state.value_or(i) != i) continue;
-      State& state = contents->states[i];
-      if (request_) used_request_ |= AssumeFailedRequest(state, *request_);
-      StateExplanation explanation = ExplainState(state);
-      analysis_.reports.push_back(
-          {path, i + 1, std::move(state), std::move(explanation)});
+    for (size_t i = 0; request_ && i < contents->states.size(); ++i) {
+      if (choice.state.value_or(i) != i) continue;
+      used_request_ |= AssumeFailedRequest(contents->states[i], *request_);
     }
-    for (size_t i = 0; i < contents->histories.size(); ++i) {
-      if (only_history.value_or(i) != i) continue;
-      History& history = contents->histories[i];
-      HistoryExplanation explanation = ExplainHistory(history);
-      analysis_.traces.push_back(
-          {path, std::move(history), std::move(explanation)});
-    }
-    for (std::string& note : contents->notes) {
-      analysis_.notes.push_back({path, std::move(note)});
-    }
+    AddContents(path, *std::move(contents), analysis_, choice);
+    KeepOnlyTheWorstWhole(analysis_);
     return absl::OkStatus();
   }
 

@@ -16,6 +16,7 @@
 #include "cli/analysis.h"
 #include "cli/conversion.h"
 #include "cli/json.h"
+#include "dump/analysis/account.h"
 #include "dump/analysis/diff.h"
 #include "dump/analysis/explain_history.h"
 #include "dump/analysis/explain_state.h"
@@ -87,6 +88,15 @@ Json BlockersJson(const State& state, const Blockers& blockers) {
           {"chunks", std::move(chunks)}};
 }
 
+Json AccountRowJson(const Account::Row& row) {
+  return {{"part", PartName(row.part)},
+          {"label", row.label},
+          {"least_bytes", row.bytes.low},
+          {"most_bytes", row.bytes.high},
+          {"percent", If(row.permille.has_value(),
+                         row.permille.value_or(0) / 10.0)}};
+}
+
 Json ReportJson(const Report& report) {
   const State& state = report.state;
   const StateExplanation& explanation = report.explanation;
@@ -97,7 +107,7 @@ Json ReportJson(const Report& report) {
       {"allocator_name", OrNull(state.allocator_name)},
       {"origin", Name(state.origin)},
       {"complete", state.complete},
-      {"chunks", If(state.complete, state.chunks.size())},
+      {"chunks", If(state.complete, state.chunks.size() + report.forgotten_chunks)},
       {"bytes_in_use", Exact(figures.bytes_in_use)},
       {"free_bytes", Exact(figures.free_bytes)},
       {"largest_free_bytes", Exact(figures.largest_free_bytes)},
@@ -108,6 +118,17 @@ Json ReportJson(const Report& report) {
       {"failed_op_name", Name(state.failed_op_name)},
       {"limit_bytes", Exact(figures.limit_bytes)},
       {"verdict", VerdictName(explanation.verdict)},
+      {"cause",
+       explanation.cause ? Json(CauseName(*explanation.cause)) : Json()},
+      {"must_shrink", OrNull(explanation.must_shrink)},
+      {"about_in_use_bytes", OrNull(explanation.about.in_use)},
+      {"about_free_bytes", OrNull(explanation.about.free)},
+      {"about_request_bytes", OrNull(explanation.about.request)},
+      {"about_limit_bytes", OrNull(explanation.about.limit)},
+      {"about_device_free_bytes", OrNull(explanation.about.device_free)},
+      {"about_outside_bytes", OrNull(explanation.about.outside)},
+      {"account", List(explanation.account.rows, AccountRowJson)},
+      {"remarks", explanation.account.remarks},
       {"headline", explanation.headline},
       {"advice", explanation.advice},
       {"blockers", explanation.blockers

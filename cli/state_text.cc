@@ -16,10 +16,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "allocator/base/byte_size.h"
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
 #include "cli/text.h"
+#include "dump/analysis/account.h"
 #include "dump/analysis/blockers.h"
 #include "dump/analysis/explain_state.h"
 #include "dump/analysis/holders.h"
@@ -44,70 +46,40 @@ std::string Opening(const StateExplanation& explanation) {
   return Paragraph(text);
 }
 
-std::string FreeDetail(const State& state,
-                       const StateExplanation& explanation) {
-  std::vector<std::string> parts;
-  uint64_t pieces = 0;
-  for (const HoleBin& bin : explanation.holes) pieces += bin.count;
-  if (state.complete && pieces != 0) parts.push_back(Counted(pieces, "piece"));
-  if (const auto& largest = explanation.figures.largest_free_bytes;
-      largest && largest->high != 0 && !(state.complete && pieces == 1)) {
-    parts.push_back(absl::StrCat("largest ", FormatRange(*largest)));
+std::string AccountText(const Account& account) {
+  Table table("lrrl");
+  for (const Account::Row& row : account.rows) {
+    table.AddRow({row.label, FormatRange(row.bytes),
+                  row.permille ? Percent(*row.permille, 1000) : "",
+                  row.detail});
   }
-  return absl::StrJoin(parts, ", ");
+  std::string text;
+  if (!account.rows.empty()) {
+    text = absl::StrCat("\n", account.title, "\n", table.Render());
+  }
+  for (const std::string& remark : account.remarks) {
+    absl::StrAppend(&text, account.rows.empty() ? "\n" : "",
+                    Paragraph(remark, account.rows.empty() ? "" : "  "));
+  }
+  return text;
 }
 
-std::string BudgetText(const State& state,
-                       const StateExplanation& explanation) {
-  const Figures& figures = explanation.figures;
-  uint64_t whole = 0;
-  std::string title = "Where the memory went";
-  if (figures.limit_bytes) {
-    whole = figures.limit_bytes->high;
-    title = absl::StrCat("Where the limit of ",
-                         FormatRange(*figures.limit_bytes), " went");
-  } else if (state.complete) {
-    whole = figures.bytes_in_use->high + figures.free_bytes->high;
-    title = absl::StrCat("Where the pool of ", FormatSize(whole),
-                         " went (the file gives no limit)");
+// A compiler's plan, which names the lines that need the memory.
+std::string PlanText(const Circumstances& told) {
+  Table table("rlll");
+  size_t rows = 0;
+  for (const ListedBuffers& buffer : told.listed_buffers) {
+    if (buffer.shape.empty() || ++rows > kMostRows) continue;
+    table.AddRow({FormatRange(buffer.size), Shortened(buffer.shape, 32),
+                  buffer.line, Shortened(buffer.op_name)});
   }
-
-  Table table("lrrl");
-  const auto add = [&](const std::string& label,
-                       const std::optional<ByteRange>& range,
-                       const std::string& detail = "") {
-    if (!range) return;
-    const uint64_t spread = range->high - range->low;
-    const bool has_share = whole != 0 && spread <= whole / 100;
-    table.AddRow({label, FormatRange(*range),
-                  has_share ? Percent(range->low + spread / 2, whole) : "",
-                  detail});
-  };
-  if (explanation.requested_bytes) {
-    add("requested by tensors", explanation.requested_bytes);
-    add("padding", figures.padding_bytes);
-  } else {
-    add("in use", figures.bytes_in_use);
-  }
-  add("free in the pool", figures.free_bytes, FreeDetail(state, explanation));
-  if (explanation.pending_chunks != 0) {
-    add("  of which pending", ByteRange::Exactly(explanation.pending_bytes),
-        Counted(explanation.pending_chunks, "chunk") + " waiting for a stream");
-  }
-  // With no other figure, this would only repeat the limit.
-  if (figures.bytes_in_use || figures.room_bytes) {
-    const std::optional<ByteRange>& room = explanation.never_obtained_bytes;
-    add(figures.page_size ? "not held" : "never obtained", room,
-        room && room->high != 0 ? "within the limit, outside the pool" : "");
-  }
-  std::string rows = table.Render();
-  if (figures.outside_bytes && figures.outside_bytes->low != 0) {
-    rows += Paragraph(
-        absl::StrCat("Other processes and the driver hold ",
-                     FormatRange(*figures.outside_bytes), " of the device."),
-        "  ");
-  }
-  return rows.empty() ? "" : absl::StrCat("\n", title, "\n", rows);
+  if (rows == 0) return "";
+  return absl::StrCat(
+      "\nLargest buffers of the compiled function",
+      told.function_bytes
+          ? absl::StrCat(", which needs ", FormatRange(*told.function_bytes))
+          : "",
+      "\n", table.Render());
 }
 
 std::string Legend(std::string_view cells) {
@@ -190,38 +162,10 @@ std::string BlockerTable(const State& state, const Blockers& blockers) {
 
 std::string BlockersText(const State& state,
                          const StateExplanation& explanation) {
-  const std::optional<Blockers>& blockers = explanation.blockers;
-  if (explanation.verdict != Verdict::kFragmentation ||
-      (!blockers && (!state.complete || CouldGrow(explanation.figures)))) {
-    return "";
-  }
-  if (!blockers) {
-    return absl::StrCat(
-        "\nIn the way\n",
-        Paragraph(explanation.figures.page_size
-                      ? "No single tensor: no stretch of the pages held is as "
-                        "long as the request."
-                      : "No tensor: every region is smaller than the request, "
-                        "so freeing chunks within one would not help.",
-                  "  "));
-  }
-  if (blockers->live_chunks == 0) {
-    return absl::StrCat(
-        "\nIn the way\n",
-        Paragraph("No tensor: free chunks that would hold the request lie side "
-                  "by side, but cannot merge while some are pending.",
-                  "  "));
-  }
+  if (explanation.in_the_way.empty()) return "";
   return absl::StrCat(
-      "\nIn the way\n",
-      Paragraph(
-          absl::StrFormat("The cheapest place for the request is a stretch of "
-                          "%s, blocked by %s holding %s:",
-                          FormatSize(blockers->run_bytes),
-                          Counted(blockers->live_chunks, "live chunk"),
-                          FormatSize(blockers->live_bytes)),
-          "  "),
-      BlockerTable(state, *blockers));
+      "\nIn the way\n", Paragraph(explanation.in_the_way, "  "),
+      explanation.blockers ? BlockerTable(state, *explanation.blockers) : "");
 }
 
 std::string HolesText(const std::vector<HoleBin>& holes) {
@@ -255,6 +199,12 @@ std::string HolesText(const std::vector<HoleBin>& holes) {
 std::string CompletenessText(const State& state) {
   if (state.complete) return "";
   if (state.chunks.empty()) {
+    // A short message is not expected to.
+    const Circumstances& told = state.circumstances;
+    if (!told.listed_buffers.empty() || !told.meaning.empty() ||
+        state.stated.device_bytes || !told.library.empty()) {
+      return "";
+    }
     return "\nThe file lists no chunks, so it cannot show who holds the "
            "memory.\n";
   }
@@ -322,7 +272,8 @@ std::string StateText(const State& state, const StateExplanation& explanation,
                       std::string_view context) {
   return absl::StrCat(
       Opening(explanation), "\n", Paragraph(context),
-      AdviceText(explanation.advice), BudgetText(state, explanation),
+      AdviceText(explanation.advice), AccountText(explanation.account),
+      PlanText(state.circumstances),
       CompletenessText(state), PictureText(state, explanation),
       BlockersText(state, explanation), HolesText(explanation.holes),
       HoldersText(explanation.holders, "chunk"));

@@ -4,6 +4,7 @@ cc_library(
     name = "state",
     srcs = ["state.cc"],
     hdrs = [
+        "circumstances.h",
         "figures.h",
         "provenance.h",
         "state.h",
@@ -13,13 +14,31 @@ cc_library(
 
 cc_library(
     name = "verdict",
-    srcs = ["verdict.cc"],
-    hdrs = ["verdict.h"],
+    srcs = [
+        "quantities.cc",
+        "verdict.cc",
+        "verdict_text.cc",
+    ],
+    hdrs = [
+        "quantities.h",
+        "verdict.h",
+    ],
     visibility = ["//:__subpackages__"],
     deps = [
         ":state",
         "//allocator/base:byte_size",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "platform",
+    srcs = ["platform.cc"],
+    hdrs = ["platform.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":state",
+        "@abseil-cpp//absl/strings",
     ],
 )

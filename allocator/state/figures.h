@@ -17,6 +17,7 @@ struct ByteRange {
 
   static constexpr ByteRange Exactly(uint64_t bytes) { return {bytes, bytes}; }
   constexpr bool exact() const { return low == high; }
+  constexpr uint64_t middle() const { return low + (high - low) / 2; }
   bool operator==(const ByteRange&) const = default;
 };
 
@@ -55,6 +56,29 @@ struct Figures {
   std::optional<uint64_t> page_size;
   // Set by sources that know whether the device refused to give more.
   std::optional<bool> backing_refused;
+
+  // In use and free together, for sources that know it better than its parts.
+  std::optional<ByteRange> pool_bytes;
+  // The whole device, and what its driver still had free.
+  std::optional<ByteRange> device_bytes;
+  std::optional<ByteRange> device_free_bytes;
+  // A limit that the user put on the pool. It is `limit_bytes` too.
+  std::optional<ByteRange> cap_bytes;
+  // Of `outside_bytes`, what this same process holds.
+  std::optional<ByteRange> own_outside_bytes;
+
+  // For a pool with compartments, such as PyTorch's.
+  // What the pool had to obtain to serve the request: a whole segment.
+  std::optional<ByteRange> segment_bytes;
+  // The largest hole of the request's own stream, size class and pool.
+  std::optional<ByteRange> usable_hole_bytes;
+  // The largest hole that would be usable, were it not another stream's.
+  std::optional<ByteRange> other_stream_hole_bytes;
+  // Of `free_bytes`, what is idle in private pools, as of CUDA graphs.
+  std::optional<ByteRange> private_free_bytes;
+
+  // Of `bytes_in_use`, what a history shows to have grown steadily.
+  std::optional<ByteRange> leaked_bytes;
 };
 
 }  // namespace bfc

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
+#include "allocator/state/provenance.h"
 
 namespace bfc {
 
@@ -30,6 +33,7 @@ struct Chunk {
   uint64_t freed_at_count = 0;  // Non-zero while a free chunk is pending.
   uint32_t op_name = 0;         // Index into State::names.
   bool in_use = false;
+  Provenance provenance;
 
   int bin() const { return BinOf(size); }
   uint64_t end() const { return address + size; }
@@ -83,6 +87,10 @@ struct State {
   std::optional<uint64_t> peak_bytes_in_use;
   std::optional<uint64_t> largest_alloc_size;
   std::vector<SizeSample> size_history;
+
+  Circumstances circumstances;
+  std::shared_ptr<const Stacks> stacks;  // Null if the file has none.
+  uint32_t failed_stack = 0;
 };
 
 // The stated figures, completed from the chunk list if that is whole.

@@ -35,13 +35,21 @@ cc_library(
 cc_library(
     name = "explain_state",
     srcs = [
+        "account.cc",
         "advice.cc",
         "advice.h",
         "blockers.cc",
+        "diagnosis.cc",
+        "diagnosis.h",
         "explain_state.cc",
+        "headline.cc",
+        "headline.h",
         "picture.cc",
+        "remedies.cc",
+        "remedies.h",
     ],
     hdrs = [
+        "account.h",
         "blockers.h",
         "explain_state.h",
         "picture.h",
@@ -50,8 +58,10 @@ cc_library(
         ":holders",
         "//allocator/base:byte_size",
         "//allocator/state",
+        "//allocator/state:platform",
         "//allocator/state:verdict",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 

@@ -1,249 +1,258 @@
 #include "dump/analysis/advice.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/base/byte_size.h"
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
+#include "allocator/state/platform.h"
+#include "allocator/state/quantities.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
+#include "dump/analysis/diagnosis.h"
 #include "dump/analysis/explain_state.h"
+#include "dump/analysis/remedies.h"
 
 namespace bfc {
 namespace {
 
-// One framework's remedy for each kind of trouble. Empty if it has none.
-struct Remedies {
-  std::string_view hold_less;
-  std::string_view raise_limit;
-  std::string_view place_better;
-  std::string_view use_one_region;
-  std::string_view pad_less;
-  std::string_view log_more;
-};
-
-constexpr Remedies kTensorFlowGpu = {
-    .hold_less =
-        "Shrink the activations with "
-        "keras.mixed_precision.set_global_policy(\"mixed_float16\"), or "
-        "recompute them with tf.recompute_grad.",
-    .raise_limit =
-        "If the card has much more memory than this pool, something capped "
-        "it: a memory_limit or per_process_gpu_memory_fraction in the program, "
-        "or another process that was on the card at the start (see "
-        "nvidia-smi).",
-    .place_better =
-        "Set TF_GPU_ALLOCATOR=cuda_malloc_async: CUDA's own allocator can "
-        "join free pages that lie apart.",
-    .use_one_region =
-        "Turn memory growth off (set_memory_growth, allow_growth, "
-        "TF_FORCE_GPU_ALLOW_GROWTH), so that the pool is one region.",
-    .pad_less =
-        "Set TF_GPU_ALLOCATOR=cuda_malloc_async. TensorFlow's own allocator "
-        "hands out a free chunk whole unless it is twice the request or 128 "
-        "MiB over.",
-    .log_more =
-        "Run again with TF_CPP_MIN_LOG_LEVEL=0 and keep the whole log: "
-        "TensorFlow then lists every chunk.",
-};
-
-constexpr Remedies kJax = {
-    .hold_less =
-        "Recompute activations with jax.checkpoint, let jax.jit reuse its "
-        "inputs with donate_argnums, or compute in bfloat16.",
-    .raise_limit =
-        "JAX takes 75% of the card unless told otherwise. If nothing else "
-        "needs the card, set XLA_CLIENT_MEM_FRACTION=.95 (in older versions, "
-        "XLA_PYTHON_CLIENT_MEM_FRACTION).",
-    .place_better =
-        "Set XLA_PYTHON_CLIENT_ALLOCATOR=platform, which keeps no pool to "
-        "fragment but is much slower.",
-    .use_one_region =
-        "Remove XLA_PYTHON_CLIENT_PREALLOCATE=false if it is set, so that the "
-        "pool is one region.",
-    .pad_less =
-        "Set XLA_PYTHON_CLIENT_ALLOCATOR=platform, which takes exactly what "
-        "each array needs but is much slower.",
-    .log_more =
-        "Run again with TF_CPP_MIN_LOG_LEVEL=0 and keep the whole log: JAX "
-        "hides the list of chunks otherwise.",
-};
-
-constexpr Remedies kPyTorch = {
-    .hold_less =
-        "Use torch.autocast, recompute activations with "
-        "torch.utils.checkpoint, and evaluate under torch.inference_mode().",
-    .place_better =
-        "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True (PyTorch 2.1 or "
-        "later), which can join free pages that lie apart.",
-    .log_more =
-        "Call torch.cuda.memory._record_memory_history() at the start and "
-        "torch.cuda.memory._dump_snapshot(\"oom.pickle\") on the error, then "
-        "analyze that file to see who holds the memory.",
-};
-
-constexpr Remedies kOnnxRuntime = {
-    .raise_limit =
-        "If the card has memory to spare, raise gpu_mem_limit in the CUDA "
-        "provider's options.",
-    .place_better =
-        "Set arena_extend_strategy to kSameAsRequested in the provider's "
-        "options, and give empty regions back after each run with the run "
-        "option memory.enable_memory_arena_shrinkage.",
-    .log_more =
-        "Run again after onnxruntime.set_default_logger_severity(0): the log "
-        "then has the arena's limit and size.",
-};
-
-constexpr Remedies kBfc = {
-    .raise_limit =
-        "Raise the limit if the device has more; `bfc fit` finds the limit "
-        "that a trace of the job needs.",
-    .place_better =
-        "Use growth=paged with policy=compact, bfc's defaults: free pages then "
-        "move to where they are needed.",
-    .pad_less = "Use policy=compact, which always splits a free chunk.",
-};
-
-bool IsNamedLike(const State& state, std::string_view part) {
-  return absl::StrContainsIgnoreCase(state.allocator_name.value_or(""), part);
-}
-
-bool IsHostPool(const State& state) {
-  return IsNamedLike(state, "host") || IsNamedLike(state, "cpu");
-}
-
-Remedies RemediesFor(const State& state) {
-  Remedies remedies;
-  switch (state.framework) {
-    case Framework::kBfc:
-      remedies = kBfc;
-      if (state.stated.page_size) {
-        remedies.place_better =
-            "Try a smaller page_size: the free bytes share their pages with "
-            "live tensors, so those pages cannot move.";
-      }
-      return remedies;
-    case Framework::kTensorFlow:
-      remedies = kTensorFlowGpu;
-      break;
-    case Framework::kJax:
-      remedies = kJax;
-      break;
-    case Framework::kPyTorch:
-      remedies = kPyTorch;
-      // A page size means that expandable segments are on already.
-      if (state.stated.page_size) remedies.place_better = {};
-      break;
-    case Framework::kOnnxRuntime:
-      remedies = kOnnxRuntime;
-      break;
-    case Framework::kUnknown:
-      break;
-  }
-  if (!IsHostPool(state)) return remedies;
-  // The settings for a GPU's pool do nothing here.
-  Remedies on_host = {.hold_less = remedies.hold_less,
-                      .log_more = remedies.log_more};
-  if (state.framework == Framework::kTensorFlow && IsNamedLike(state, "host")) {
-    on_host.raise_limit =
-        "This pool is pinned host memory, not the card's. If the machine has "
-        "RAM to spare, raise TF_GPU_HOST_MEM_LIMIT_IN_MB.";
-  }
-  return on_host;
-}
+// More than any one accelerator has.
+constexpr uint64_t kHugeBytes = uint64_t{300} << 30;
 
 class Adviser {
  public:
-  Adviser(const State& state, const StateExplanation& explanation)
+  Adviser(const State& state, const Diagnosis& diagnosis,
+          const Findings& findings)
       : state_(state),
-        explanation_(explanation),
-        figures_(explanation.figures),
+        told_(state.circumstances),
+        diagnosis_(diagnosis),
+        figures_(diagnosis.figures),
+        findings_(findings),
+        platform_(PlatformOf(state)),
         remedies_(RemediesFor(state)) {}
 
   std::vector<std::string> Advise() && {
-    const Verdict verdict = explanation_.verdict;
-    const bool must_shrink =
-        verdict == Verdict::kExhausted ||
-        (MustShrink(figures_) && verdict != Verdict::kRequestExceedsLimit);
-    if (must_shrink) Shrink();
-    switch (verdict) {
-      case Verdict::kNone:
-        Add("If a request failed at this moment, give its size, as in "
-            "--request 512MiB, to learn why. The error message has it.");
-        return std::move(advice_);
-      case Verdict::kRequestExceedsLimit:
-        ShrinkOneTensor();
-        return std::move(advice_);
-      case Verdict::kFits:
-        WaitForFrees();
-        break;
-      case Verdict::kFragmentation:
-        if (CouldGrow(figures_)) return std::move(advice_);
-        Defragment();
-        break;
-      case Verdict::kGrowthRefused:
-        FreeTheDevice();
-        break;
-      case Verdict::kPadding:
-        Add(remedies_.pad_less);
-        break;
-      case Verdict::kExhausted:
-        break;
-      case Verdict::kUnknown:
-        Investigate(must_shrink);
-        break;
+    if (diagnosis_.trouble == Trouble::kAbsurdSize) {
+      FindTheWrongShape();
+      return std::move(advice_);
     }
-    if (!must_shrink && verdict != Verdict::kFits) {
-      Add("Use a smaller batch or shorter inputs, which leaves more slack.");
+    const bool has_cause = RemoveTheCause();
+    Add(told_.remedies);
+    if (!told_.remedies.empty() || diagnosis_.trouble == Trouble::kWouldGrow) {
+      return std::move(advice_);
     }
-    if (state_.framework == Framework::kPyTorch && state_.chunks.empty()) {
-      Add(remedies_.log_more);
-    }
+    Add(findings_.cures);
+    if (!has_cause) FollowTheVerdict();
+    Add(findings_.tried_in_vain);
     return std::move(advice_);
   }
 
  private:
   void Add(std::string_view text) {
-    if (!text.empty()) advice_.emplace_back(text);
+    if (!text.empty() && std::ranges::find(advice_, text) == advice_.end()) {
+      advice_.emplace_back(text);
+    }
+  }
+  void Add(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) Add(text);
+  }
+
+  // Returns whether the trouble is such a cause, rather than a verdict.
+  bool RemoveTheCause() {
+    switch (diagnosis_.trouble) {
+      case Trouble::kOverIntelLimit:
+        Add("Split the tensor or its batch, so that each piece is under 4 "
+            "GiB. For attention, compute it in slices.");
+        return true;
+      case Trouble::kCapped:
+        Add(remedies_.raise_cap);
+        OrElseShrink("If the cap has to stay");
+        return true;
+      case Trouble::kDeviceHadRoom:
+        FindWhatRefused();
+        return true;
+      case Trouble::kOthersHoldIt:
+        StopTheOthers();
+        OrElseShrink("If the device has to be shared");
+        return true;
+      case Trouble::kOwnOutside:
+        Add(remedies_.release_own);
+        Add(remedies_.shrink);
+        return true;
+      case Trouble::kLeak:
+        if (findings_.leak) Add(findings_.leak->advice);
+        return true;
+      case Trouble::kGraphPools:
+        Add(remedies_.release_graphs);
+        OrElseShrink("If the graphs have to stay");
+        return true;
+      case Trouble::kOtherStream:
+        Add("Make the large tensors on one stream, and hand them to others "
+            "with `record_stream`; or free what the other stream still holds, "
+            "so that its memory can go back to the device.");
+        PlaceBetter();
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  void FollowTheVerdict() {
+    switch (diagnosis_.trouble) {
+      case Trouble::kNone:
+        if (state_.complete) {
+          Add("If a request failed at this moment, give its size, as in "
+              "`--request 512MiB`, to learn why. The error message has it.");
+        } else {
+          Add("If a request failed, give bfc the whole log, with the error "
+              "message; or give its size, as in `--request 512MiB`.");
+        }
+        return;
+      case Trouble::kOneTensor:
+        ShrinkOneTensor();
+        return;
+      case Trouble::kNotYetSafe:
+        WaitForFrees();
+        return;
+      case Trouble::kFull:
+        Shrink();
+        break;
+      case Trouble::kFragmented:
+        Defragment();
+        FreeWhatIsOutside();
+        AddSlack();
+        break;
+      case Trouble::kPadding:
+        Add(remedies_.pad_less);
+        AddSlack();
+        break;
+      case Trouble::kRefused:
+        FreeTheDevice();
+        AddSlack();
+        break;
+      default:
+        Investigate();
+        return;
+    }
+    if (state_.framework == Framework::kPyTorch && state_.chunks.empty()) {
+      Add(remedies_.log_more);
+    }
+  }
+
+  void OrElseShrink(std::string_view condition) {
+    if (!told_.remedies.empty()) return;
+    Add(absl::StrCat(condition, ", the job has to make do with less. ",
+                     remedies_.shrink));
+  }
+
+  void AddSlack() {
+    Add(remedies_.shrink == Remedies().shrink
+            ? "Use a smaller batch or shorter inputs, which leaves more slack."
+            : remedies_.shrink);
   }
 
   // What would be missing even with no padding and no holes.
   uint64_t Shortfall() const {
-    if (!figures_.limit_bytes || !explanation_.requested_bytes) return 0;
-    const uint64_t limit = figures_.limit_bytes->high;
-    const uint64_t live = explanation_.requested_bytes->low;
-    const uint64_t left = limit > live ? limit - live : 0;
-    const uint64_t request = figures_.failed_request_bytes->low;
-    return request > left ? request - left : 0;
+    const std::optional<ByteRange> most = ObtainableOf(figures_);
+    return most && figures_.bytes_in_use ? (DemandOf(figures_) - *most).low : 0;
   }
 
   void Shrink() {
-    std::string text = "Use a smaller batch or shorter inputs.";
+    const Verdict verdict = Judge(figures_);
+    NameTheLargestBuffer();
+    // Only one request is known to fail, and others hold enough for it.
+    if (diagnosis_.others_outside && !told_.other_processes.empty() &&
+        diagnosis_.others_outside->low > Shortfall()) {
+      StopTheOthers();
+    }
+    if (IsOverAThird()) {
+      Add(absl::StrCat(
+          "This one request is ", FormatRange(*figures_.failed_request_bytes),
+          ", so start with the tensor that failed. Attention and pairwise "
+          "distances grow with the square of the length or resolution: use "
+          "smaller inputs, or compute it in slices."));
+    }
+    std::vector<std::string> ways = findings_.shrinking;
+    if (ways.empty()) ways = {remedies_.shrink, remedies_.hold_less};
     if (const uint64_t missing = Shortfall(); missing != 0) {
-      absl::StrAppend(&text, " At least ", FormatSize(missing),
+      absl::StrAppend(&ways.front(), " At least ", FormatSize(missing),
                       " has to go, and more if the peak was still to come.");
     }
-    Add(text);
-    Add(remedies_.hold_less);
+    Add(ways);
+    FreeWhatIsOutside();
     Add(remedies_.raise_limit);
+    if (verdict == Verdict::kFragmentation) {
+      Defragment();
+    } else if (verdict == Verdict::kPadding) {
+      Add(remedies_.pad_less);
+    } else if (verdict == Verdict::kFits) {
+      WaitForFrees();
+    } else if (verdict == Verdict::kGrowthRefused) {
+      FreeTheDevice();
+    } else if (!told_.settings_variable.empty() && state_.chunks.empty() &&
+               figures_.free_bytes) {
+      Add(absl::StrCat(
+          "The setting that the message suggests will not help: only ",
+          FormatRange(*figures_.free_bytes), " of the pool is idle."));
+    }
+  }
+
+  bool IsOverAThird() const {
+    const std::optional<ByteRange> device = figures_.device_bytes;
+    return device && !told_.clues.Has(Clue::kLoadingWeights) &&
+           !told_.clues.Has(Clue::kVllm) && !told_.clues.Has(Clue::kComfyUi) &&
+           figures_.failed_request_bytes->low > device->high / 3;
+  }
+
+  void FindTheWrongShape() {
+    Add("Print the shapes that go into the operation that failed. Look for an "
+        "unintended broadcast, a negative or overflowed count, or a size read "
+        "from uninitialized or corrupt data. No setting will help, nor will a "
+        "larger device.");
+  }
+
+  void NameTheLargestBuffer() {
+    if (told_.listed_buffers.empty() || told_.listed_buffers[0].line.empty()) {
+      return;
+    }
+    const ListedBuffers& largest = told_.listed_buffers[0];
+    Add(absl::StrCat("Shrink the buffer made at ", largest.line,
+                     largest.shape.empty() ? "" : ", of shape ", largest.shape,
+                     ": use smaller inputs, or compute it in slices."));
   }
 
   void ShrinkOneTensor() {
+    NameTheLargestBuffer();
+    if (told_.clues.Has(Clue::kLoadingWeights) ||
+        told_.clues.Has(Clue::kComfyUi)) {
+      Add(remedies_.shrink);
+    }
     Add("Check the shape of the tensor that failed: a size like this often "
-        "comes from an unintended broadcast, or a whole data set in one batch. "
-        "If it is meant, compute it in slices or use a smaller batch.");
-    Add(remedies_.raise_limit);
+        "comes from an unintended broadcast, attention over a long input, or a "
+        "whole data set in one batch. If it is meant, compute it in slices or "
+        "use a smaller batch.");
+    // No setting doubles what a device has.
+    const std::optional<ByteRange> ceiling = CeilingOf(figures_);
+    if (state_.framework == Framework::kBfc ||
+        (ceiling && ceiling->low > figures_.failed_request_bytes->low / 2)) {
+      Add(remedies_.raise_limit);
+    }
   }
 
   void WaitForFrees() {
-    if (explanation_.pending_chunks != 0) {
-      Add(absl::StrCat(FormatSize(explanation_.pending_bytes),
+    uint64_t pending = 0;
+    for (const Chunk& chunk : state_.chunks) {
+      if (chunk.pending()) pending += chunk.size;
+    }
+    if (pending != 0) {
+      Add(absl::StrCat(FormatSize(pending),
                        " was freed but still waits for work on a stream. "
                        "Synchronize before the large request, or make it on "
                        "the stream that freed the memory."));
@@ -256,58 +265,140 @@ class Adviser {
         "that memory.");
   }
 
+  void PlaceBetter() {
+    if (findings_.cures.empty() && findings_.tried_in_vain.empty()) {
+      Add(remedies_.place_better);
+    }
+  }
+
   void Defragment() {
-    Add(remedies_.place_better);
+    PlaceBetter();
     if (state_.regions.size() > 1 && !remedies_.use_one_region.empty()) {
       Add(absl::StrCat(remedies_.use_one_region, " It is now ",
                        state_.regions.size(),
                        ", and holes never merge across regions."));
     }
-    Add("If input shapes vary, pad them to a few fixed sizes, or run the "
-        "largest first, so that freed chunks suit later requests.");
+    if (!findings_.cures.empty() || told_.clues.Has(Clue::kVllm) ||
+        told_.clues.Has(Clue::kComfyUi)) {
+      return;
+    }
+    if (state_.framework == Framework::kPyTorch &&
+        (figures_.page_size || told_.clues.Has(Clue::kExpandableSegmentsOn))) {
+      Add("Segments are expandable already, but a page goes back only when all "
+          "of it is idle. Free small tensors together, or keep them in one "
+          "larger tensor.");
+    } else if (diagnosis_.trouble == Trouble::kFragmented) {
+      Add("If input shapes vary, pad them to a few fixed sizes, or run the "
+          "largest first, so that freed chunks suit later requests.");
+    }
+  }
+
+  void StopTheOthers() {
+    const std::vector<OtherProcess>& others = told_.other_processes;
+    if (others.empty()) {
+      Add(absl::StrCat(
+          "Look with ", remedies_.monitor,
+          " for another process on the device, such as an old notebook, a run "
+          "that crashed, or another rank on the same GPU; stop it, or pick "
+          "another device. If there is none, a second framework in this "
+          "process has taken the memory."));
+      return;
+    }
+    const OtherProcess& largest = *std::ranges::max_element(
+        others, {}, [](const OtherProcess& other) { return other.bytes.low; });
+    Add(absl::StrCat("See with ", remedies_.monitor, " what process ",
+                     largest.id, " is, and stop it or pick another device. If "
+                     "it is a rank of this job, give each rank its own device "
+                     "before it loads anything."));
+  }
+
+  void FreeWhatIsOutside() {
+    if (diagnosis_.others_outside) StopTheOthers();
+    if (diagnosis_.own_outside && !told_.clues.Has(Clue::kVllm)) {
+      Add(remedies_.release_own);
+    }
+  }
+
+  void FindWhatRefused() {
+    if (told_.clues.Has(Clue::kLimitIsInferred)) {
+      Add(remedies_.raise_cap);
+    }
+    if (told_.clues.Has(Clue::kWindows)) {
+      Add("Enlarge the page file, close programs that use much RAM, or use "
+          "fewer data-loading workers. Under WSL, raise `memory` and `swap` "
+          "in `.wslconfig`.");
+    }
+    Add(absl::StrCat(
+        "Watch the device with ", remedies_.monitor,
+        " while the job runs: another process may have held the memory for a "
+        "moment, or a container or scheduler may allow this job only a share."));
+    if (!told_.clues.Has(Clue::kWindows) &&
+        !told_.clues.Has(Clue::kLimitIsInferred)) {
+      Add("Check that the machine has RAM left, and that the process has no "
+          "limit on its address space (`ulimit -v`). If all is well, suspect "
+          "the driver.");
+    }
   }
 
   void FreeTheDevice() {
-    if (IsHostPool(state_)) {
+    if (platform_ == Platform::kPinnedHost) {
+      Add("Free some RAM, or give the job's container more. Pinned memory "
+          "cannot be swapped, and WSL and `ulimit -l` may limit it further.");
+    } else if (platform_ == Platform::kHost) {
       Add("The machine or its container ran out of RAM: stop other processes, "
           "or give the job more.");
-      return;
-    }
-    Add(state_.framework == Framework::kBfc
-            ? "Something else holds the rest of the device, or the limit is "
-              "more than it has. Look for another process (on a GPU, with "
-              "nvidia-smi), or lower the limit."
-            : "Look with nvidia-smi for another process on the card, such as "
-              "an old notebook, a second framework, or another rank on the "
-              "same GPU. The driver and libraries also take memory outside "
-              "the pool.");
-    if (state_.framework == Framework::kOnnxRuntime) {
-      Add(remedies_.place_better);
+    } else if (remedies_.monitor.empty()) {
+      Add("Something else holds the rest of the device, or the limit is more "
+          "than it has. Look for another process, or lower the limit.");
+    } else {
+      Add(absl::StrCat(
+          "Look with ", remedies_.monitor,
+          " for another process on the card, such as an old notebook, a second "
+          "framework, or another rank on the same GPU. The driver and "
+          "libraries also take memory outside the pool."));
+      if (state_.framework == Framework::kOnnxRuntime) PlaceBetter();
     }
   }
 
-  void Investigate(bool has_advised_shrinking) {
-    if (figures_.backing_refused.value_or(false)) {
-      FreeTheDevice();
-    } else if (!has_advised_shrinking &&
-               (figures_.room_bytes || state_.framework == Framework::kJax)) {
+  void Investigate() {
+    const uint64_t request = figures_.failed_request_bytes->low;
+    NameTheLargestBuffer();
+    if (request > kHugeBytes) {
+      ShrinkOneTensor();
+      return;
+    }
+    const bool refused = figures_.backing_refused.value_or(false);
+    if (figures_.cap_bytes) Add(remedies_.raise_cap);
+    if (refused && IsHost(platform_)) FreeTheDevice();
+    if (figures_.room_bytes && !refused) Add(remedies_.raise_limit);
+    Add(remedies_.shrink);
+    if (told_.function_bytes) Add(remedies_.hold_less);
+    if (!refused && state_.framework == Framework::kJax) {
       Add(remedies_.raise_limit);
     }
-    if (state_.framework != Framework::kPyTorch) Add(remedies_.log_more);
+    if (!IsHost(platform_) && (refused || figures_.device_free_bytes)) {
+      FreeTheDevice();
+    }
+    if (!told_.function_bytes && !(refused && IsHost(platform_))) {
+      Add(remedies_.log_more);
+    }
   }
 
   const State& state_;
-  const StateExplanation& explanation_;
+  const Circumstances& told_;
+  const Diagnosis& diagnosis_;
   const Figures& figures_;
+  const Findings& findings_;
+  const Platform platform_;
   const Remedies remedies_;
   std::vector<std::string> advice_;
 };
 
 }  // namespace
 
-std::vector<std::string> Advise(const State& state,
-                                const StateExplanation& explanation) {
-  return Adviser(state, explanation).Advise();
+std::vector<std::string> Advise(const State& state, const Diagnosis& diagnosis,
+                                const Findings& findings) {
+  return Adviser(state, diagnosis, findings).Advise();
 }
 
 }  // namespace bfc

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "allocator/state/state.h"
+#include "dump/analysis/diagnosis.h"
 #include "dump/analysis/explain_state.h"
 
 namespace bfc {
 
-// Only what the figures support, most promising first. Reads all of
-// `explanation` but its advice.
-std::vector<std::string> Advise(const State& state,
-                                const StateExplanation& explanation);
+// Only what the figures support, most promising first.
+std::vector<std::string> Advise(const State& state, const Diagnosis& diagnosis,
+                                const Findings& findings);
 
 }  // namespace bfc
 

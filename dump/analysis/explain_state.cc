@@ -5,12 +5,20 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "allocator/base/byte_size.h"
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
+#include "dump/analysis/account.h"
 #include "dump/analysis/advice.h"
 #include "dump/analysis/blockers.h"
+#include "dump/analysis/diagnosis.h"
+#include "dump/analysis/headline.h"
 #include "dump/analysis/holders.h"
 
 namespace bfc {
@@ -37,29 +45,102 @@ void TallyChunks(const State& state, StateExplanation& explanation) {
   }
 }
 
-std::optional<ByteRange> RequestedBytes(const Figures& figures) {
-  if (!figures.bytes_in_use || !figures.padding_bytes) return std::nullopt;
-  const ByteRange in_use = *figures.bytes_in_use;
-  const ByteRange padding = *figures.padding_bytes;
-  return ByteRange{in_use.low - std::min(in_use.low, padding.high),
-                   in_use.high - std::min(in_use.high, padding.low)};
+// The holders by size of a file that has only a summary.
+std::vector<SizeHolding> ListedSizes(const State& state) {
+  std::vector<SizeHolding> sizes;
+  for (const ListedBuffers& listed : state.circumstances.listed_buffers) {
+    if (listed.size.exact() && listed.shape.empty()) {
+      sizes.push_back({listed.size.low, listed.count});
+    }
+  }
+  std::ranges::stable_sort(sizes, std::ranges::greater(), &SizeHolding::bytes);
+  return sizes;
+}
+
+std::optional<uint64_t> Less(std::optional<uint64_t> a,
+                             std::optional<uint64_t> b) {
+  if (!a || !b) return std::nullopt;
+  return *a - std::min(*a, *b);
+}
+
+// A small difference of rounded figures is too wide a range to have a face
+// value of its own.
+FaceValues FaceValuesOf(const Figures& figures) {
+  FaceValues about = {.in_use = FaceValue(figures.bytes_in_use),
+                      .free = FaceValue(figures.free_bytes),
+                      .request = FaceValue(figures.failed_request_bytes),
+                      .limit = FaceValue(figures.limit_bytes),
+                      .device_free = FaceValue(figures.device_free_bytes)};
+  const std::optional<uint64_t> pool = FaceValue(PoolOf(figures));
+  if (!about.free && figures.pool_bytes) about.free = Less(pool, about.in_use);
+  if (!figures.outside_bytes || !pool) return about;
+  about.outside = FaceValue(figures.outside_bytes);
+  if (!about.outside) {
+    about.outside =
+        Less(Less(FaceValue(figures.device_bytes), about.device_free), pool);
+  }
+  return about;
+}
+
+std::string InTheWay(const State& state, const StateExplanation& explanation) {
+  const std::optional<Blockers>& blockers = explanation.blockers;
+  if (!blockers) {
+    if (!state.complete) return "";
+    return explanation.figures.page_size
+               ? "No single tensor: no stretch of the pages held is as long "
+                 "as the request."
+               : "No tensor: every region is smaller than the request, so "
+                 "freeing chunks within one would not help.";
+  }
+  if (blockers->live_chunks == 0) {
+    return "No tensor: free chunks that would hold the request lie side by "
+           "side, but cannot merge while some are pending.";
+  }
+  return absl::StrCat("The cheapest place for the request is a stretch of ",
+                      FormatSize(blockers->run_bytes), ", blocked by ",
+                      blockers->live_chunks,
+                      blockers->live_chunks == 1 ? " live chunk" : " live chunks",
+                      " holding ", FormatSize(blockers->live_bytes), ".");
 }
 
 }  // namespace
 
-StateExplanation ExplainState(const State& state) {
+StateExplanation ExplainState(const State& state, const Findings& findings) {
   StateExplanation explanation;
-  const Figures& figures = explanation.figures = FiguresOf(state);
-  explanation.verdict = Judge(figures);
-  explanation.headline = Headline(figures);
-  explanation.requested_bytes = RequestedBytes(figures);
-  explanation.never_obtained_bytes = RoomOf(figures);
   TallyChunks(state, explanation);
-  if (explanation.verdict == Verdict::kFragmentation) {
+  if (state.chunks.empty()) explanation.holders.by_size = ListedSizes(state);
+
+  Figures& figures = explanation.figures = FiguresOf(state);
+  if (findings.leak) {
+    figures.leaked_bytes = ByteRange::Exactly(findings.leak->bytes);
+  }
+  explanation.verdict = Judge(figures);
+  explanation.cause = CauseOf(figures);
+  explanation.must_shrink = MustShrink(figures);
+  explanation.account = AccountFor(state, figures);
+  explanation.about = FaceValuesOf(figures);
+  if (figures.bytes_in_use && figures.padding_bytes) {
+    explanation.requested_bytes = *figures.bytes_in_use - *figures.padding_bytes;
+  }
+
+  const Diagnosis diagnosis = Diagnose(state, figures);
+  const TroubleNames names = NamesOf(state, diagnosis.trouble);
+  explanation.label = names.label;
+  explanation.title = names.title;
+  explanation.headline = HeadlineFor(state, diagnosis, findings);
+  explanation.advice = Advise(state, diagnosis, findings);
+
+  if (explanation.verdict == Verdict::kFragmentation && !explanation.cause) {
     explanation.blockers =
         FindBlockers(state, figures.failed_request_bytes->high);
+    // A hole that the request may not use blocks nothing.
+    if (figures.usable_hole_bytes && explanation.blockers &&
+        explanation.blockers->live_chunks == 0) {
+      explanation.blockers.reset();
+    } else if (explanation.blockers || !CouldGrow(figures)) {
+      explanation.in_the_way = InTheWay(state, explanation);
+    }
   }
-  explanation.advice = Advise(state, explanation);
   return explanation;
 }
 

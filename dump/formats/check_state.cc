@@ -70,7 +70,7 @@ absl::Status CheckFigures(const Figures& figures) {
   for (const auto& range : {figures.bytes_in_use, figures.free_bytes,
                             figures.largest_free_bytes, figures.padding_bytes,
                             figures.limit_bytes, figures.failed_request_bytes,
-                            figures.room_bytes, figures.outside_bytes}) {
+                            figures.room_bytes, figures.outside_bytes, figures.pool_bytes, figures.device_bytes, figures.device_free_bytes, figures.cap_bytes, figures.own_outside_bytes, figures.segment_bytes, figures.usable_hole_bytes, figures.other_stream_hole_bytes, figures.private_free_bytes}) {
     if (range && range->low > range->high) {
       return InconsistentStateError(absl::StrFormat(
           "a figure ranges from %d down to %d", range->low, range->high));

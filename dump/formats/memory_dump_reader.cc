@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -73,6 +74,33 @@ void ReadStats(const MemoryDump& dump, State& state) {
   }
 }
 
+Circumstances ReadCircumstances(const MemoryDump::Circumstances& in) {
+  const auto range = [](const MemoryDump::Range& range) {
+    return ByteRange{std::min(range.low(), range.high()), range.high()};
+  };
+  Circumstances told = {
+      .clues = Clues(in.clues()),
+      .library = in.library(),
+      .settings_variable = in.settings_variable(),
+      .meaning = in.meaning(),
+      .remedies = {in.remedy().begin(), in.remedy().end()},
+      .remarks = {in.remark().begin(), in.remark().end()},
+  };
+  if (in.platform() <= static_cast<uint32_t>(Platform::kPinnedHost)) {
+    told.platform = static_cast<Platform>(in.platform());
+  }
+  for (const auto& process : in.other_process()) {
+    told.other_processes.push_back({process.id(), range(process.bytes())});
+  }
+  for (const auto& buffers : in.listed_buffers()) {
+    told.listed_buffers.push_back({range(buffers.size()), buffers.count(),
+                                   buffers.shape(), buffers.op_name(),
+                                   buffers.line()});
+  }
+  if (in.has_function_bytes()) told.function_bytes = range(in.function_bytes());
+  return told;
+}
+
 Figures ReadFigures(const MemoryDump& dump) {
   const auto range = [](bool given, const MemoryDump::Range& range) {
     return given ? std::optional(ByteRange{range.low(), range.high()})
@@ -92,6 +120,15 @@ Figures ReadFigures(const MemoryDump& dump) {
       .room_bytes = range(stated.has_room_bytes(), stated.room_bytes()),
       .outside_bytes =
           range(stated.has_outside_bytes(), stated.outside_bytes()),
+      .pool_bytes = range(stated.has_pool_bytes(), stated.pool_bytes()),
+      .device_bytes = range(stated.has_device_bytes(), stated.device_bytes()),
+      .device_free_bytes = range(stated.has_device_free_bytes(), stated.device_free_bytes()),
+      .cap_bytes = range(stated.has_cap_bytes(), stated.cap_bytes()),
+      .own_outside_bytes = range(stated.has_own_outside_bytes(), stated.own_outside_bytes()),
+      .segment_bytes = range(stated.has_segment_bytes(), stated.segment_bytes()),
+      .usable_hole_bytes = range(stated.has_usable_hole_bytes(), stated.usable_hole_bytes()),
+      .other_stream_hole_bytes = range(stated.has_other_stream_hole_bytes(), stated.other_stream_hole_bytes()),
+      .private_free_bytes = range(stated.has_private_free_bytes(), stated.private_free_bytes()),
   };
   if (dump.has_limit_bytes()) {
     figures.limit_bytes = ByteRange::Exactly(dump.limit_bytes());
@@ -164,6 +201,7 @@ absl::StatusOr<Contents> FromMemoryDump(const MemoryDump& dump) {
   if (!ours && state.regions.empty()) InferRegions(state);
   ReadStats(dump, state);
   state.stated = ReadFigures(dump);
+  state.circumstances = ReadCircumstances(dump.circumstances());
   state.origin = dump.origin();
   state.failed_op_name = dump.failed_op_name();
 

@@ -67,14 +67,44 @@ void SetStats(const State& state, MemAllocatorStats& stats) {
   }
 }
 
+void SetRange(ByteRange range, MemoryDump::Range& out) {
+  out.set_low(range.low);
+  out.set_high(range.high);
+}
+
+void SetCircumstances(const Circumstances& told, MemoryDump& dump) {
+  MemoryDump::Circumstances& out = *dump.mutable_circumstances();
+  out.set_platform(static_cast<uint32_t>(told.platform));
+  out.set_clues(told.clues.bits());
+  out.set_library(EscapeInvalidUtf8(told.library));
+  out.set_settings_variable(EscapeInvalidUtf8(told.settings_variable));
+  for (const OtherProcess& other : told.other_processes) {
+    MemoryDump::Circumstances::Process& process = *out.add_other_process();
+    process.set_id(other.id);
+    SetRange(other.bytes, *process.mutable_bytes());
+  }
+  for (const ListedBuffers& listed : told.listed_buffers) {
+    MemoryDump::Circumstances::Buffers& buffers = *out.add_listed_buffers();
+    SetRange(listed.size, *buffers.mutable_size());
+    buffers.set_count(listed.count);
+    buffers.set_shape(EscapeInvalidUtf8(listed.shape));
+    buffers.set_op_name(EscapeInvalidUtf8(listed.op_name));
+    buffers.set_line(EscapeInvalidUtf8(listed.line));
+  }
+  if (told.function_bytes) {
+    SetRange(*told.function_bytes, *out.mutable_function_bytes());
+  }
+  out.set_meaning(EscapeInvalidUtf8(told.meaning));
+  for (const auto& text : told.remedies) out.add_remedy(EscapeInvalidUtf8(text));
+  for (const auto& text : told.remarks) out.add_remark(EscapeInvalidUtf8(text));
+  if (out.ByteSizeLong() == 0) dump.clear_circumstances();
+}
+
 void SetFigures(const Figures& figures, MemoryDump& dump) {
   using Stated = MemoryDump::Stated;
   const auto state = [&](const std::optional<ByteRange>& range,
                          MemoryDump::Range* (Stated::*field)()) {
-    if (!range) return;
-    MemoryDump::Range& out = *(dump.mutable_stated()->*field)();
-    out.set_low(range->low);
-    out.set_high(range->high);
+    if (range) SetRange(*range, *(dump.mutable_stated()->*field)());
   };
   state(figures.bytes_in_use, &Stated::mutable_bytes_in_use);
   state(figures.free_bytes, &Stated::mutable_free_bytes);
@@ -82,6 +112,15 @@ void SetFigures(const Figures& figures, MemoryDump& dump) {
   state(figures.padding_bytes, &Stated::mutable_padding_bytes);
   state(figures.room_bytes, &Stated::mutable_room_bytes);
   state(figures.outside_bytes, &Stated::mutable_outside_bytes);
+  state(figures.pool_bytes, &Stated::mutable_pool_bytes);
+  state(figures.device_bytes, &Stated::mutable_device_bytes);
+  state(figures.device_free_bytes, &Stated::mutable_device_free_bytes);
+  state(figures.cap_bytes, &Stated::mutable_cap_bytes);
+  state(figures.own_outside_bytes, &Stated::mutable_own_outside_bytes);
+  state(figures.segment_bytes, &Stated::mutable_segment_bytes);
+  state(figures.usable_hole_bytes, &Stated::mutable_usable_hole_bytes);
+  state(figures.other_stream_hole_bytes, &Stated::mutable_other_stream_hole_bytes);
+  state(figures.private_free_bytes, &Stated::mutable_private_free_bytes);
   if (IsExact(figures.limit_bytes)) {
     dump.set_limit_bytes(figures.limit_bytes->low);
   } else {
@@ -120,6 +159,7 @@ MemoryDump ToMemoryDump(const State& state) {
     out.set_size(region.size);
   }
   SetFigures(state.stated, dump);
+  SetCircumstances(state.circumstances, dump);
   dump.set_origin(EscapeInvalidUtf8(state.origin));
   dump.set_failed_op_name(EscapeInvalidUtf8(state.failed_op_name));
   dump.set_framework(static_cast<MemoryDump::Framework>(state.framework));

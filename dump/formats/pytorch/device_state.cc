@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,9 +23,17 @@ constexpr uint64_t kGranule = 512;
 constexpr uint64_t kSmallMost = 1 << 20;
 constexpr uint64_t kSmallPage = 2 << 20;
 constexpr uint64_t kLargePage = 20 << 20;
+constexpr uint64_t kOwnSegmentLeast = 10 << 20;
 
 uint64_t Rounded(uint64_t size) {
   return std::max(kGranule, (size + kGranule - 1) / kGranule * kGranule);
+}
+
+// What PyTorch asks of the driver when no idle block serves a request.
+uint64_t SegmentFor(uint64_t request) {
+  if (request <= kSmallMost) return kSmallPage;
+  if (request < kOwnSegmentLeast) return kLargePage;
+  return (request + kSmallPage - 1) / kSmallPage * kSmallPage;
 }
 
 // The segments and live blocks of a device, run backward.
@@ -64,6 +73,29 @@ class Rewinder {
     }
   }
 
+  // Finds the true sizes of the blocks that Undo() has restored. Each is told
+  // by the hole that the block was cut from, further back in the trace.
+  void SettlePadding(std::span<const Entry> earlier_entries) {
+    auto unsettled = std::ranges::count_if(
+        live_, [](const auto& live) { return live.second.restored; });
+    if (expandable_ || unsettled == 0) return;
+    Rewinder earlier = *this;
+    for (size_t i = earlier_entries.size(); i > 0 && unsettled > 0; --i) {
+      const Entry& entry = earlier_entries[i - 1];
+      if (const auto live = live_.find(entry.address);
+          entry.action == Action::kAllocate && live != live_.end() &&
+          std::exchange(live->second.restored, false)) {
+        --unsettled;
+        uint64_t& size = live->second.chunk.size;
+        const uint64_t hole = earlier.SpaceFrom(entry.address);
+        if (size > kSmallMost && hole > size && hole - size <= kSmallMost) {
+          size = hole;
+        }
+      }
+      earlier.Undo(entry);
+    }
+  }
+
   void Describe(State& state) && {
     auto next = live_.begin();
     for (const auto& [begin, end] : ends_) {
@@ -91,6 +123,17 @@ class Rewinder {
     Chunk chunk;
     bool restored = false;  // Its size was worked out from the request.
   };
+
+  // Up to the next live block, or the segment's end.
+  uint64_t SpaceFrom(uint64_t address) const {
+    const auto segment = ends_.upper_bound(address);
+    if (segment == ends_.begin()) return 0;
+    uint64_t end = std::prev(segment)->second;
+    if (const auto next = live_.upper_bound(address); next != live_.end()) {
+      end = std::min(end, next->first);
+    }
+    return end - std::min(end, address);
+  }
 
   void AddRange(uint64_t begin, uint64_t end) {
     if (expandable_) {
@@ -164,10 +207,105 @@ void Attribute(const DeviceRecord& device, size_t entries,
       chunk.step_id = entry.step.value_or(0);
       chunk.action_count = birth->second + 1;
       if (chunk.op_name == 0) chunk.op_name = entry.name;
+      if (chunk.provenance.stack == 0) chunk.provenance.stack = entry.stack;
     }
     chunk.op_name = used.Intern(names[chunk.op_name]);
   }
   state.names = std::move(used).Take();
+}
+
+// Whose memory each address was after the first `entries` of the trace.
+class Compartments {
+ public:
+  struct Compartment {
+    uint64_t end = 0;
+    uint64_t stream = 0;
+    bool is_private = false;
+    bool small = false;
+  };
+
+  Compartments(const DeviceRecord& device, size_t entries) {
+    for (const DeviceRecord::Block& block : device.blocks) {
+      kept_[block.chunk.address] = {block.chunk.end(), block.stream,
+                                    block.pool != 0, block.small};
+    }
+    for (size_t i = entries; i < device.trace.size(); ++i) {
+      const Entry& entry = device.trace[i];
+      if (entry.action != Action::kRelease) continue;
+      released_.try_emplace(
+          entry.address, Compartment{entry.address + entry.size, entry.stream,
+                                     false, entry.size < kOwnSegmentLeast});
+    }
+  }
+
+  Compartment Of(uint64_t address) const {
+    for (const auto* by_start : {&released_, &kept_}) {
+      const auto next = by_start->upper_bound(address);
+      if (next != by_start->begin() && address < std::prev(next)->second.end) {
+        return std::prev(next)->second;
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::map<uint64_t, Compartment> kept_;
+  std::map<uint64_t, Compartment> released_;
+};
+
+// A request sees only the holes of its own size class, stream and pool. A
+// snapshot does not say which pool it asked, so that is taken to be the common.
+void SortHoles(const Compartments& compartments, const Entry* failure,
+               State& state) {
+  uint64_t in_private_pools = 0;
+  uint64_t usable = 0;
+  uint64_t of_other_streams = 0;
+  for (const Chunk& chunk : state.chunks) {
+    if (chunk.in_use) continue;
+    const Compartments::Compartment owner = compartments.Of(chunk.address);
+    if (owner.is_private) {
+      in_private_pools += chunk.size;
+    } else if (failure &&
+               owner.small == (Rounded(failure->size) <= kSmallMost)) {
+      uint64_t& largest =
+          owner.stream == failure->stream ? usable : of_other_streams;
+      largest = std::max(largest, chunk.size);
+    }
+  }
+  // Where padding is in doubt, a hole may be that much smaller.
+  const auto range = [&state](uint64_t bytes) {
+    return ByteRange::Exactly(bytes) -
+           ByteRange{0, state.complete ? 0 : kSmallMost};
+  };
+  if (in_private_pools != 0) {
+    state.stated.private_free_bytes = range(in_private_pools);
+  }
+  if (failure == nullptr) return;
+  state.stated.usable_hole_bytes = range(usable);
+  state.stated.other_stream_hole_bytes = range(of_other_streams);
+}
+
+void DescribeFailure(const Entry& failure, const NameTable& names,
+                     State& state) {
+  Figures& stated = state.stated;
+  const uint64_t request = Rounded(failure.size);
+  stated.failed_request_bytes = ByteRange::Exactly(request);
+  stated.segment_bytes = ByteRange::Exactly(SegmentFor(request));
+  // PyTorch fails only after the device, or its own cap, refused it more.
+  stated.backing_refused = true;
+  state.failed_op_name = names[failure.name];
+  state.failed_stack = failure.stack;
+  if (!failure.device_free) return;
+
+  ByteRange pool;
+  for (const Region& region : state.regions) {
+    pool = pool + ByteRange::Exactly(region.size);
+  }
+  stated.pool_bytes = pool;
+  stated.device_free_bytes = ByteRange::Exactly(*failure.device_free);
+  stated.room_bytes = stated.device_free_bytes;
+  stated.limit_bytes = pool + *stated.device_free_bytes;
+  state.circumstances.clues.Add(Clue::kLimitIsInferred);
 }
 
 }  // namespace
@@ -184,25 +322,21 @@ State DeviceState(const DeviceRecord& device, size_t entries,
     for (size_t i = device.trace.size(); i > entries; --i) {
       rewinder.Undo(device.trace[i - 1]);
     }
+    rewinder.SettlePadding(std::span(device.trace).first(entries));
     std::move(rewinder).Describe(state);
   }
   Attribute(device, entries, names, state);
 
-  uint64_t request = 0;
+  const Entry* failure = nullptr;
   if (entries != 0 &&
       device.trace[entries - 1].action == Action::kOutOfMemory) {
-    const Entry& failure = device.trace[entries - 1];
-    request = Rounded(failure.size);
-    state.stated.failed_request_bytes = ByteRange::Exactly(request);
-    // PyTorch fails only after the device, or its own cap, refused it more.
-    state.stated.backing_refused = true;
-    state.failed_op_name = names[failure.name];
-    if (failure.device_free) {
-      state.stated.room_bytes = ByteRange::Exactly(*failure.device_free);
-    }
+    failure = &device.trace[entries - 1];
+    DescribeFailure(*failure, names, state);
   }
+  SortHoles(Compartments(device, entries), failure, state);
   if (device.expandable) {
-    state.stated.page_size = request > kSmallMost ? kLargePage : kSmallPage;
+    const bool large = failure && Rounded(failure->size) > kSmallMost;
+    state.stated.page_size = large ? kLargePage : kSmallPage;
   }
   return state;
 }

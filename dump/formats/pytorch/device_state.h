@@ -13,7 +13,8 @@ namespace bfc {
 // If the last of those is a failure, the state names it.
 //
 // A trace gives requested sizes only. Where that leaves the padding of a block
-// in doubt, the state is not complete, and its figures are ranges.
+// older than the trace in doubt, the state is not complete, and its figures are
+// ranges.
 State DeviceState(const DeviceRecord& device, size_t entries,
                   const NameTable& names);
 
