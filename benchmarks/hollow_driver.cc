@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace {
 
@@ -45,7 +46,7 @@ void Count(std::atomic<uint64_t>& counter) {
 #define NOTHING(name) CALL(name, {})
 #define WAIT(name) CALL(name, Count(waits))
 #define ANSWER(name, type, value) \
-  CALL(name, *out = (value), decltype(type{})* out)
+  CALL(name, *out = (value), std::add_pointer_t<type> out)
 
 #pragma GCC visibility push(default)
 extern "C" {

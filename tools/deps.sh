@@ -14,10 +14,17 @@ require() {
 conda_env() {
   local prefix=$BFC_DEPS/$1
   shift
-  [ "$(cat "$prefix.installed" 2>/dev/null)" = "$*" ] && return
+  is_installed "$prefix" "$*" && return
   require micromamba "Install it: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
-  echo "bfc: installing $* in $prefix" >&2
   mkdir -p "$BFC_DEPS"
-  micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
-  echo "$*" >"$prefix.installed"
+  # One at a time: CI's stages run side by side, and share packages.
+  (
+    flock 8
+    is_installed "$prefix" "$*" && exit
+    echo "bfc: installing $* in $prefix" >&2
+    micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 &&
+      echo "$*" >"$prefix.installed"
+  ) 8>"$BFC_DEPS/conda.lock"
 }
+
+is_installed() { [ "$(cat "$1.installed" 2>/dev/null)" = "$2" ]; }

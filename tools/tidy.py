@@ -15,8 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 DEPS = Path(os.environ["BFC_DEPS"])
-CLANG_TIDY = DEPS / "lint/bin/clang-tidy"
-RESOURCES = f"-resource-dir={DEPS}/clang/lib/clang/21"
+CLANG_TIDY = DEPS / "tidy/bin/clang-tidy"
 PASSED = DEPS / "tidy-passed"
 
 # Bazel's flags that name outputs, or that clang does not know.
@@ -75,7 +74,7 @@ def digest(path: str) -> str:
 def fingerprint(source: str, flags: list[str]) -> str:
     rule = output_of("gcc", "-M", "-MT", "", *flags, source)
     inputs = shlex.split(rule.replace("\\\n", " ").partition(":")[2])
-    inputs += [".clang-tidy", __file__, str(DEPS / "lint.installed")]
+    inputs += [".clang-tidy", __file__, str(DEPS / "tidy.installed")]
     # Without the directories, which differ from one clone to the next.
     settings = [flag for flag in flags if "/execroot/" not in flag and "/external/" not in flag]
     return hashlib.sha256(repr([source, settings, *map(digest, inputs)]).encode()).hexdigest()
@@ -88,7 +87,7 @@ def passes(source: str, flags: list[str]) -> bool:
         return False  # The compiler has said why.
     if stamp.exists():
         return True
-    command = [str(CLANG_TIDY), "--quiet", source, "--", *flags, "-w", RESOURCES]
+    command = [str(CLANG_TIDY), "--quiet", source, "--", *flags, "-Wthread-safety"]
     result = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if result.returncode == 0:
         stamp.touch()
