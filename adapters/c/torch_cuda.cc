@@ -13,6 +13,7 @@
 #include "adapters/c/handle.h"
 #include "allocator/allocator.h"
 #include "allocator/backing/cuda/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_peers.h"
 #include "allocator/options.h"
 #include "bfc/bfc.h"
 
@@ -26,6 +27,18 @@ constexpr int kMaxDevices = 128;  // PyTorch's device index is an int8_t.
 // An entry is set once and never destroyed: PyTorch frees until the very end.
 std::array<std::atomic<bfc_allocator*>, kMaxDevices> allocators;
 std::mutex setting_mutex;
+
+// Gives a device its allocator, or writes why not.
+using DeviceOpener = void (*)(int device, char* error, size_t error_size);
+
+void OpenFromEnvironment(int device, char* error, size_t error_size) {
+  const std::lock_guard lock(setting_mutex);
+  if (allocators[device] != nullptr) return;
+  const std::string options = absl::StrCat("backing=cuda:", device);
+  allocators[device] = bfc_create(options.c_str(), error, error_size);
+}
+
+std::atomic<DeviceOpener> opener = &OpenFromEnvironment;
 
 [[noreturn]] void ThrowLastError() {
   const char* message = "";
@@ -43,18 +56,6 @@ bool IsDevice(int device) { return device >= 0 && device < kMaxDevices; }
 absl::Status NoSuchDevice(int device) {
   return absl::InvalidArgumentError(
       absl::StrCat("PyTorch has no CUDA device ", device));
-}
-
-bfc_allocator* AllocatorFor(int device) {
-  if (!IsDevice(device)) Throw(NoSuchDevice(device));
-  if (bfc_allocator* allocator = allocators[device]) return allocator;
-  const std::lock_guard lock(setting_mutex);
-  if (allocators[device] == nullptr) {
-    const std::string options = absl::StrCat("backing=cuda:", device);
-    allocators[device] = bfc_create(options.c_str(), nullptr, 0);
-    if (allocators[device] == nullptr) ThrowLastError();
-  }
-  return allocators[device];
 }
 
 // Catches the captures that PyTorch does not announce: those of other
@@ -88,9 +89,36 @@ int bfc_torch_set_allocator(bfc_allocator* allocator) {
   });
 }
 
+// Private to the Python package.
+extern "C" BFC_EXPORT void bfc_python_set_device_opener(DeviceOpener open) {
+  opener = open;
+}
+
+bfc_allocator* bfc_torch_get_allocator(int device) {
+  if (!IsDevice(device)) {
+    Report(NoSuchDevice(device));
+    return nullptr;
+  }
+  if (bfc_allocator* allocator = allocators[device]) return allocator;
+  std::array<char, 1024> error = {};
+  opener.load()(device, error.data(), error.size());
+  if (allocators[device] == nullptr) {
+    Report(absl::InvalidArgumentError(error.data()));
+  }
+  return allocators[device];
+}
+
+int bfc_torch_enable_peer_access(int device, int owner) {
+  for (const int index : {device, owner}) {
+    if (!IsDevice(index)) return Report(NoSuchDevice(index));
+  }
+  return Report(cuda::OpenPagesToPeer(owner, device));
+}
+
 void* bfc_torch_alloc(size_t bytes, int device, void* stream) {
   if (bytes == 0) return nullptr;
-  bfc_allocator* allocator = AllocatorFor(device);
+  bfc_allocator* allocator = bfc_torch_get_allocator(device);
+  if (allocator == nullptr) ThrowLastError();
   if (IsCapturing(stream)) bfc_torch_refuse_capture();
   void* pointer = bfc_allocate_on_stream(allocator, bytes, 0, stream);
   if (pointer == nullptr) ThrowLastError();

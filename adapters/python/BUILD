@@ -24,5 +24,6 @@ filegroup(
     srcs = glob([
         "bfc/*.py",
         "glue/*.cc",
+        "glue/**/*.h",
     ]) + ["bfc/py.typed"],
 )

@@ -13,7 +13,7 @@ for file; do
   case $file in
     adapters/python/bfc/*) mode=644 place=${file#adapters/python/} ;;
     third_party/licenses/*) mode=644 place=bfc/licenses/${file##*/} ;;
-    *.cc) mode=644 place=bfc/${file##*/} ;;
+    adapters/python/glue/*) mode=644 place=bfc/${file#adapters/python/glue/} ;;
     *.h) mode=644 place=bfc/include/bfc/${file##*/} ;;
     *.so) mode=755 place=bfc/lib/${file##*/} ;;
     *) mode=755 place=bfc/bin/bfc ;;

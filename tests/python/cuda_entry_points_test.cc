@@ -152,6 +152,19 @@ TEST_F(TorchCudaTest, ADeviceKeepsItsFirstAllocator) {
   bfc_destroy(host);
 }
 
+TEST_F(TorchCudaTest, APeerReachesOldPagesAndNewOnes) {
+  constexpr int kOwner = 60;
+  void* old_page = bfc_torch_alloc(2 * kMiB, kOwner, nullptr);
+  EXPECT_NE(cuMemsetD8Async(old_page, 1, 2 * kMiB, own_), 0);
+  EXPECT_THAT(stand_in_take_violations(), HasSubstr("access must be set"));
+
+  ASSERT_EQ(bfc_torch_enable_peer_access(device_, kOwner), BFC_OK);
+  EXPECT_EQ(cuMemsetD8Async(old_page, 1, 2 * kMiB, own_), 0);
+  void* new_pages = bfc_torch_alloc(8 * kMiB, kOwner, nullptr);
+  EXPECT_EQ(cuMemsetD8Async(new_pages, 1, 8 * kMiB, own_), 0);
+  EXPECT_EQ(bfc_torch_enable_peer_access(-1, kOwner), BFC_INVALID_ARGUMENT);
+}
+
 TEST_F(TorchCudaTest, AMissingDeviceThrows) {
   for (const int device : {-1, kDevices, 1000}) {
     EXPECT_THAT(

@@ -97,6 +97,9 @@ def test_multiprocessing_finds_the_script(shell: Shell) -> None:
         (["--dump", "missing/state.pb", "script.py"], "missing/state.pb"),
         (["--dump", "state.pb", "--record", "missing/t.csv", "script.py"], "missing/t.csv"),
         (["--conf", "limit=lots", "--record", "trace.csv", "script.py"], "lots"),
+        (["--conf", "backing=cuda,limit=lots", "script.py"], "lots"),
+        (["--conf", "backing=cuda:first", "script.py"], "first"),
+        (["--conf", "backing=cuda", "--record", "missing/t.csv", "script.py"], "missing/t.csv"),
         (["--conf", "backing=simulated", "script.py"], "real memory"),
     ],
 )
@@ -141,3 +144,19 @@ def test_only_a_rank_that_finds_another_writing_adds_its_rank(shell: Shell) -> N
     assert set(os.listdir(shell.directory)) == names
     assert shell.bfc("replay", "t.csv.gz")["peak_live_bytes"] == 1024
     assert shell.bfc("replay", "t.rank2.csv.gz")["peak_live_bytes"] == 2048
+
+
+def test_the_script_can_reach_its_allocator(shell: Shell) -> None:
+    script = shell.write("""
+        import bfc, numpy as np
+        kept = np.empty(4096, np.uint8)
+        print(bfc.current() and bfc.current().stats()["bytes_in_use"])
+    """)
+    assert shell.run(script).stdout == "4096\n"
+    assert shell.call(sys.executable, script).stdout == "None\n"
+
+
+def test_a_job_that_uses_no_gpu_needs_no_driver_and_is_told(shell: Shell) -> None:
+    result = shell.run("--conf", " Backing = CUDA", "--record", "t.csv", shell.write("print(1)"))
+    assert result.stdout == "1\n" and "backed nothing and did not write" in result.stderr
+    assert os.listdir(shell.directory) == ["script.py"]

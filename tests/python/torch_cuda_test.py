@@ -1,4 +1,4 @@
-"""What bfc.torch.install tells PyTorch for a GPU, on the stand-in driver.
+"""What bfc.torch.install tells a PyTorch before 2.8 for a GPU, on the stand-in driver.
 
 The CPU build of PyTorch has torch.cuda.memory but not the native class behind it. Pluggable
 takes its place, and calls the addresses that it is given as that class does.
@@ -13,7 +13,7 @@ from typing import Any
 import bfc
 import pytest
 import torch
-from bfc import _native
+from bfc import _native, _torch_build
 
 MIB = 1 << 20
 
@@ -59,6 +59,9 @@ def test_it_is_too_late_once_cuda_has_started(
 
 def test_every_hook_is_wired(driver: ctypes.CDLL, monkeypatch: pytest.MonkeyPatch) -> None:
     current: list[Any] = []
+    bfc.torch._glue()  # Under its true version.
+    monkeypatch.setattr(_torch_build, "load_glue", lambda torch: bfc.torch._glue())
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.7.0"))
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     monkeypatch.setattr(torch._C, "_cuda_customAllocator", Pluggable, raising=False)
     monkeypatch.setattr(torch._C, "_cuda_changeCurrentAllocator", current.append, raising=False)

@@ -67,6 +67,15 @@ def test_out_of_memory_is_explained_and_the_program_goes_on() -> None:
     assert allocator.stats()["failed_allocations"] == 1
 
 
+def test_out_of_memory_has_the_words_that_batch_finders_look_for() -> None:
+    installed("limit=8MiB")
+    with pytest.raises(torch.OutOfMemoryError) as failure:
+        torch.empty(9 * MIB, dtype=torch.uint8)
+    (message,) = failure.value.args
+    assert " out of memory." in message and "DefaultCPUAllocator: can't allocate memory" in message
+    assert f"request={9 * MIB} in_use=0 pool=0 largest_free=0 limit={8 * MIB} page=" in message
+
+
 def test_out_of_memory_in_backward_leaves_later_names_right(tmp_path: Path) -> None:
     allocator = installed("limit=6MiB")
     weights = torch.ones(MIB, requires_grad=True)

@@ -16,6 +16,12 @@ extern "C" {
 /* Makes `allocator`, which must never be destroyed, serve its device. A device
  * that is first asked for memory without one gets one from BFC_CONF. */
 BFC_EXPORT int bfc_torch_set_allocator(bfc_allocator* allocator);
+/* The device's allocator, made now if need be. NULL if that fails. */
+BFC_EXPORT bfc_allocator* bfc_torch_get_allocator(int device);
+
+/* Lets `device` reach the pages of every allocator on `owner`, from now on. For
+ * regions, cudaDeviceEnablePeerAccess does that. */
+BFC_EXPORT int bfc_torch_enable_peer_access(int device, int owner);
 
 /* Returns NULL for 0 bytes. Refuses a stream that is capturing a graph. */
 BFC_EXPORT void* bfc_torch_alloc(size_t bytes, int device, void* stream);

@@ -5,6 +5,7 @@ import ctypes
 import os
 import sys
 import weakref
+from collections.abc import Callable
 from typing import NoReturn, cast
 
 from bfc import _native
@@ -26,12 +27,14 @@ class Allocator:
     """
 
     def __init__(self, options: str = "") -> None:
-        self._adopt(_native.create(_c_string(options), None, 0))
+        self._adopt(_native.create(_c_string(options), None, 0), options)
 
-    def _adopt(self, handle: int | None) -> None:
+    def _adopt(self, handle: int | None, options: str) -> None:
         if handle is None:
             raise ValueError(_native.last_error())
         self._handle = handle
+        self._options = options
+        self._before_recording: Callable[[], None] = lambda: None
         # Not at exit: tensors are still being freed after the exit handlers have run.
         weakref.finalize(self, _native.destroy, handle).atexit = False  # type: ignore[misc]
 
@@ -55,6 +58,7 @@ class Allocator:
 
     def record(self, path: str | os.PathLike[str]) -> "Recording":
         """Writes allocations and frees as trace CSV, until the result is closed or Python exits."""
+        self._before_recording()
         return Recording(self, path)
 
     def __reduce__(self) -> NoReturn:
@@ -66,7 +70,7 @@ class _DumpingAllocator(Allocator):
     """Writes the state at its first failure to `path`."""
 
     def __init__(self, options: str, path: os.PathLike[str]) -> None:
-        self._adopt(_native.create_dumping(_c_string(options), _c_string(path)))
+        self._adopt(_native.create_dumping(_c_string(options), _c_string(path)), options)
 
 
 class Recording:

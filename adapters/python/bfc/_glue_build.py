@@ -31,6 +31,7 @@ class Recipe:
     flags: Sequence[str]
     # Tells apart builds of one version, and is the same wherever one build is installed.
     build_id: bytes
+    advice: str = ""  # The likely cause, should it not compile.
 
 
 def load(recipe: Recipe) -> ctypes.CDLL:
@@ -91,6 +92,6 @@ def _compile(recipe: Recipe, output: Path) -> None:
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise Error(
-            f"the adapter for {framework} did not compile. It needs C++20; the "
+            f"the adapter for {framework} did not compile. {recipe.advice}It needs C++20; the "
             f"CXX variable picks the compiler.\n$ {shlex.join(command)}\n{result.stderr[:4000]}"
         )

@@ -61,6 +61,8 @@ _last_error = _declare("bfc_last_error", c_int, POINTER(c_char_p))
 
 create_dumping = _declare("bfc_python_create_dumping", c_void_p, c_char_p, c_char_p)
 is_cuda = _declare("bfc_python_is_cuda", c_int, c_void_p)
+DeviceOpener = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_size_t)
+set_device_opener = _declare("bfc_python_set_device_opener", None, DeviceOpener)
 write_state = _declare("bfc_python_write_state", c_int, c_void_p, c_char_p)
 start_recording = _declare("bfc_python_start_recording", c_void_p, c_void_p, c_char_p)
 stop_recording = _declare("bfc_python_stop_recording", c_int, c_void_p)

@@ -1,7 +1,6 @@
 """`python -m bfc run`: starts a script, and takes over the memory of the libraries it imports."""
 
 import argparse
-import atexit
 import os
 import sys
 from collections.abc import Callable
@@ -9,10 +8,11 @@ from pathlib import Path
 from typing import NoReturn
 
 import bfc
-from bfc import _native, _output_paths, _script
-from bfc._allocator import Allocator, _DumpingAllocator
+from bfc import _job, _output_paths, _script
+from bfc._allocator import Allocator
 from bfc._import_hook import after_import
 from bfc._native import Error
+from bfc._options import Options
 
 
 def main(arguments: list[str]) -> None:
@@ -27,15 +27,14 @@ def main(arguments: list[str]) -> None:
 
 
 def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None) -> None:
-    allocator = _create(flags.conf, dump)
-    if record:
-        allocator.record(record)
-    if dump:
-        _dump_at_exit(allocator, dump)
-    if _native.is_cuda(allocator._handle):
-        _install_after_import("torch", bfc.torch.install, allocator)
+    options = Options(flags.conf)
+    if options.backing == "simulated":
+        raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
+    if options.backing == "cuda":
+        options.check()
+        _after_import("torch", _job.CudaJob(options, record, dump).install)
     else:
-        _back_host(flags, allocator)
+        _back_host(flags, _job.start_on_host(options, record, dump))
 
 
 def _back_host(flags: argparse.Namespace, allocator: Allocator) -> None:
@@ -87,39 +86,21 @@ def _check_paths(flags: argparse.Namespace) -> None:
     paths = [path.resolve() for path in (script, flags.record, flags.dump) if path]
     if len(set(paths)) < len(paths):
         raise ValueError("the script, --record and --dump must be different files")
-    if flags.dump and (flags.dump.is_dir() or not os.access(flags.dump.parent, os.W_OK)):
-        raise ValueError(f"cannot write {flags.dump}: it must be a file in a writable directory")
-
-
-def _create(options: str, dump: Path | None) -> Allocator:
-    allocator = _DumpingAllocator(options, dump) if dump else Allocator(options)
-    if not (_native.is_host_accessible(allocator._handle) or _native.is_cuda(allocator._handle)):
-        raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
-    return allocator
-
-
-def _dump_at_exit(allocator: Allocator, path: Path) -> None:
-    def revision() -> tuple[int, int] | None:
-        return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
-
-    process, at_start = os.getpid(), revision()
-
-    @atexit.register
-    def dump() -> None:
-        # The file, not our statistics, tells of a failure: it may have been a forked worker's.
-        if os.getpid() == process and revision() == at_start:
-            try:
-                allocator.dump(path)
-            except Error as error:
-                print(f"bfc: {error}", file=sys.stderr)
+    for path in filter(None, (flags.record, flags.dump)):
+        if path.is_dir() or not (_output_paths.is_stream(path) or os.access(path.parent, os.W_OK)):
+            raise ValueError(f"cannot write {path}: it must be a file in a writable directory")
 
 
 def _install_after_import(
     module: str, install: Callable[[Allocator], None], allocator: Allocator
 ) -> None:
+    _after_import(module, lambda: install(allocator))
+
+
+def _after_import(module: str, install: Callable[[], None]) -> None:
     def action() -> None:
         try:
-            install(allocator)
+            install()
         except Error as error:
             # Not an Exception, which a script that can do without the module might swallow.
             _refuse(error)

@@ -9,17 +9,12 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <string>
 #include <string_view>
 
-namespace {
+#include "out_of_memory.h"
 
-[[noreturn]] void ThrowLastError() {
-  const char* message = "";
-  const int code = bfc_last_error(&message);
-  TORCH_CHECK_WITH(OutOfMemoryError, code != BFC_OUT_OF_MEMORY,
-                   "bfc: ", message);
-  TORCH_CHECK(false, "bfc: ", message);
-}
+namespace {
 
 // Every allocator that has backed CPU tensors, newest first. None is ever
 // removed: PyTorch frees on any thread, and until the process ends.
@@ -45,10 +40,13 @@ void Free(void* data) {
 class CpuAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
-    void* data = bfc_allocate(newest_pool.load()->allocator, bytes, 0);
+    bfc_allocator* const allocator = newest_pool.load()->allocator;
+    void* data = bfc_allocate(allocator, bytes, 0);
     if (data == nullptr && bytes != 0) {
       c10::profiledCPUMemoryReporter().OutOfMemory(bytes);
-      ThrowLastError();
+      bfc::glue::Check(bfc::glue::RanOutOfMemory());
+      C10_THROW_ERROR(OutOfMemoryError,
+                      bfc::glue::CpuMessage(allocator, bytes));
     }
     c10::profiledCPUMemoryReporter().New(data, bytes);
     return {data, data, &Free, c10::Device(c10::DeviceType::CPU)};
@@ -115,13 +113,19 @@ BFC_EXPORT void bfc_glue_back_cpu(bfc_allocator* allocator) {
   c10::SetCPUAllocator(new CpuAllocator, UINT8_MAX);
 }
 
-// bfc_torch_alloc, with the exception that PyTorch and its users expect: cuDNN,
-// for one, catches it and tries an algorithm that needs less memory.
+// For the pluggable class of PyTorch before 2.8: bfc_torch_alloc, with the
+// exception that PyTorch and its users expect.
 BFC_EXPORT void* bfc_glue_cuda_alloc(size_t bytes, int device, void* stream) {
   try {
     return bfc_torch_alloc(bytes, device, stream);
   } catch (const std::exception&) {
-    ThrowLastError();
+    using namespace bfc::glue;
+    Check(RanOutOfMemory());
+    const std::string error = LastError();
+    const std::string figures =
+        Figures(bfc_torch_get_allocator(device), RoundUp(bytes, 256));
+    C10_THROW_ERROR(OutOfMemoryError,
+                    CudaMessage(bytes, device, error, figures));
   }
 }
 

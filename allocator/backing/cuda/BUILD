@@ -11,10 +11,12 @@ cc_library(
     srcs = [
         "cuda_context.cc",
         "cuda_driver.cc",
+        "cuda_peers.cc",
     ],
     hdrs = [
         "cuda_context.h",
         "cuda_driver.h",
+        "cuda_peers.h",
     ],
     linkopts = ["-ldl"],
     visibility = ["//:__subpackages__"],

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "allocator/backing/cuda/cuda_driver.h"
+#include "allocator/backing/cuda/cuda_peers.h"
 
 namespace bfc::internal::cuda {
 
@@ -107,8 +108,7 @@ bool DeviceMemory::Map(std::span<const MemoryHandle> pages, uintptr_t address) {
       handle_by_page_[address + mapped] = page;
       mapped += page_size;
     }
-    const AccessDescription access = {.location = properties_.location};
-    return driver.MemSetAccess(address, mapped, &access, 1);
+    return OpenPages(context_, address, mapped, page_size);
   });
   if (!Ok(opened)) QueueUnmap(address, mapped);
   return Ok(opened);
@@ -121,6 +121,7 @@ void DeviceMemory::QueueWaitForDevice() {
 
 void DeviceMemory::QueueUnmap(uintptr_t address, size_t bytes) {
   const size_t page_size = PageSizeAt(address);
+  ForgetPages(address, bytes);
   for (uintptr_t page = address; page < address + bytes; page += page_size) {
     handle_by_page_.erase(page);
     clean_ups_.emplace_back(
