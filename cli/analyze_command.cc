@@ -20,6 +20,7 @@
 #include "cli/answer_json.h"
 #include "cli/command.h"
 #include "cli/files.h"
+#include "cli/holder_flags.h"
 #include "cli/text.h"
 #include "dump/analysis/explain_state.h"
 #include "dump/model/contents.h"
@@ -77,6 +78,7 @@ class AnalyzeCommand final : public Command {
     flags.Arguments("FILE", paths_, "Files or folders; - is standard input");
     flags.Size("--request", request_,
                "The request that failed, where the file does not say");
+    holder_flags_.Declare(flags);
     selection_.DeclareReport(flags);
     selection_.DeclareAllocator(flags);
   }
@@ -85,6 +87,8 @@ class AnalyzeCommand final : public Command {
     if (request_ == 0) {
       return absl::InvalidArgumentError("--request must be at least 1 byte");
     }
+    const absl::StatusOr<HolderView> view = holder_flags_.ToView();
+    if (!view.ok()) return view.status();
     for (const std::string& path : paths_) {
       std::error_code ignored;
       absl::Status status = path != "-" && fs::is_directory(path, ignored)
@@ -101,9 +105,9 @@ class AnalyzeCommand final : public Command {
     OrderFiles(analysis_.reports);
     OrderFiles(analysis_.traces);
     if (output == Output::kJson) {
-      PrintAnalysisJson(analysis_);
+      PrintAnalysisJson(analysis_, view->top);
     } else {
-      std::cout << AnalysisText(analysis_);
+      std::cout << AnalysisText(analysis_, *view);
     }
     return Outcome::kAnswered;
   }
@@ -154,6 +158,7 @@ class AnalyzeCommand final : public Command {
 
   std::vector<std::string> paths_;
   std::optional<uint64_t> request_;
+  HolderFlags holder_flags_;
   Selection selection_;
   Analysis analysis_;
   bool used_request_ = false;

@@ -22,6 +22,7 @@
 #include "dump/analysis/explain_state.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/leaks.h"
+#include "dump/analysis/stack_names.h"
 #include "dump/model/history.h"
 #include "dump/replay/fit.h"
 #include "dump/replay/replay.h"
@@ -50,15 +51,36 @@ Json Exact(const std::optional<ByteRange>& range) {
   return range && range->exact() ? Json(range->low) : Json();
 }
 
-void AddHolders(const Holders& holders, Json& object) {
-  object["holders_by_operator"] = List(
-      holders.by_operator,
-      [](const OperatorHolding& held) -> Json {
-        return {{"op_name", Name(held.name)},
+// The name goes under `key`.
+Json HoldingList(const std::vector<Holding>& holdings, const char* key,
+                 size_t top) {
+  const auto to_json = [key](const Holding& held) -> Json {
+    return {
+        {key, Name(held.name)}, {"count", held.count}, {"bytes", held.bytes}};
+  };
+  return List(holdings, to_json, top);
+}
+
+void AddHolders(const Holders& holders, size_t top, Json& object) {
+  Json& kinds = object["kinds"];
+  for (const KindHolding& held : holders.kinds) {
+    kinds[std::string(KindName(held.kind))] = held.bytes;
+  }
+  object["leaked_bytes"] = holders.leaked_bytes;
+  object["holders_by_line"] = List(
+      holders.by_line,
+      [top](const LineHolding& held) -> Json {
+        return {{"line", held.line},
+                {"file", held.file},
+                {"function", held.function},
                 {"count", held.count},
-                {"bytes", held.bytes}};
+                {"bytes", held.bytes},
+                {"calls", HoldingList(held.calls, "call", top)}};
       },
-      kMostHolders);
+      top);
+  object["holders_by_module"] = HoldingList(holders.by_module, "module", top);
+  object["holders_by_operator"] =
+      HoldingList(holders.by_operator, "op_name", top);
   object["holders_by_size"] = List(
       holders.by_size,
       [](const SizeHolding& held) -> Json {
@@ -66,7 +88,7 @@ void AddHolders(const Holders& holders, Json& object) {
                 {"count", held.count},
                 {"bytes", held.bytes()}};
       },
-      kMostHolders);
+      top);
 }
 
 Json BlockersJson(const State& state, const Blockers& blockers) {
@@ -93,11 +115,11 @@ Json AccountRowJson(const Account::Row& row) {
           {"label", row.label},
           {"least_bytes", row.bytes.low},
           {"most_bytes", row.bytes.high},
-          {"percent", If(row.permille.has_value(),
-                         row.permille.value_or(0) / 10.0)}};
+          {"percent",
+           If(row.permille.has_value(), row.permille.value_or(0) / 10.0)}};
 }
 
-Json ReportJson(const Report& report) {
+Json ReportJson(const Report& report, size_t top = kMostHolders) {
   const State& state = report.state;
   const StateExplanation& explanation = report.explanation;
   const Figures& figures = explanation.figures;
@@ -107,7 +129,8 @@ Json ReportJson(const Report& report) {
       {"allocator_name", OrNull(state.allocator_name)},
       {"origin", Name(state.origin)},
       {"complete", state.complete},
-      {"chunks", If(state.complete, state.chunks.size() + report.forgotten_chunks)},
+      {"chunks",
+       If(state.complete, state.chunks.size() + report.forgotten_chunks)},
       {"bytes_in_use", Exact(figures.bytes_in_use)},
       {"free_bytes", Exact(figures.free_bytes)},
       {"largest_free_bytes", Exact(figures.largest_free_bytes)},
@@ -141,19 +164,20 @@ Json ReportJson(const Report& report) {
                                {"bytes", bin.bytes}};
                      })},
   };
-  AddHolders(explanation.holders, object);
+  AddHolders(explanation.holders, top, object);
   return object;
 }
 
 Json LeakJson(const Leak& leak) {
   return {{"op_name", Name(leak.name)},
+          {"line", Name(leak.line)},
           {"first_step", leak.first_step},
           {"last_step", leak.last_step},
           {"bytes_per_step", leak.bytes_per_step},
           {"live_bytes", leak.last_bytes}};
 }
 
-Json TraceJson(const Trace& trace) {
+Json TraceJson(const Trace& trace, size_t top) {
   const History& history = trace.history;
   const HistoryExplanation& explanation = trace.explanation;
   const bool has_frees = !history.frees_unknown;
@@ -168,9 +192,11 @@ Json TraceJson(const Trace& trace) {
       {"peak_total_bytes", If(has_frees, explanation.peak.bytes)},
       {"peak_step", If(has_frees && history.has_steps, explanation.peak.step)},
       {"lower_bound", history.hides_live_at_start},
+      {"headline", explanation.headline},
+      {"advice", explanation.advice},
       {"leaks", List(explanation.leaks, LeakJson)},
   };
-  AddHolders(has_frees ? explanation.holders : Holders(), object);
+  AddHolders(has_frees ? explanation.holders : Holders(), top, object);
   return object;
 }
 
@@ -230,9 +256,16 @@ Json StayedJson(const State& after, const ChunkDiff& diff) {
 
 }  // namespace
 
-void PrintAnalysisJson(const Analysis& analysis) {
-  PrintJson({{"reports", List(analysis.reports, ReportJson)},
-             {"traces", List(analysis.traces, TraceJson)},
+void PrintAnalysisJson(const Analysis& analysis, std::optional<size_t> top) {
+  const size_t most = top.value_or(kMostHolders);
+  PrintJson({{"reports", List(analysis.reports,
+                              [most](const Report& report) {
+                                return ReportJson(report, most);
+                              })},
+             {"traces", List(analysis.traces,
+                             [most](const Trace& trace) {
+                               return TraceJson(trace, most);
+                             })},
              {"notes", List(analysis.notes, [](const Note& note) -> Json {
                 return {{"file", note.file}, {"text", note.text}};
               })}});

@@ -3,6 +3,7 @@
 #ifndef BFC_CLI_ANSWER_JSON_H_
 #define BFC_CLI_ANSWER_JSON_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -17,7 +18,8 @@
 
 namespace bfc::cli {
 
-void PrintAnalysisJson(const Analysis& analysis);
+// `top` is how many holders each list may have.
+void PrintAnalysisJson(const Analysis& analysis, std::optional<size_t> top);
 void PrintReplayJson(const History& history, const ReplayResult& result,
                      const std::optional<Report>& failure);
 void PrintFitJson(const History& history, const std::vector<Fit>& fits,

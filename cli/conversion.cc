@@ -24,6 +24,7 @@ std::vector<std::string> LossesOf(const History& history, Target target) {
   lose(history.allocator_name && target != Target::kChrome,
        "the allocator's name");
   lose(history.framework != Framework::kUnknown, "which framework it was");
+  lose(history.stacks != nullptr, "the stacks, which tell lines and kinds");
   if (target == Target::kTrace) return losses;
 
   lose(history.frees_unknown,

@@ -18,6 +18,7 @@
 #include "cli/progress.h"
 #include "cli/text.h"
 #include "dump/analysis/explain_history.h"
+#include "dump/analysis/label.h"
 #include "dump/formats/read.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
@@ -40,9 +41,12 @@ std::string QuotedNames(const std::vector<History>& histories) {
 
 absl::StatusOr<Contents> LoadQuietly(const std::string& path) {
   Progress progress(absl::StrCat("Reading ", path));
-  return ReadFile(path, [&progress](uint64_t done, uint64_t total) {
-    if (total != 0) progress.Update(static_cast<double>(done) / total);
-  });
+  absl::StatusOr<Contents> contents =
+      ReadFile(path, [&progress](uint64_t done, uint64_t total) {
+        if (total != 0) progress.Update(static_cast<double>(done) / total);
+      });
+  if (contents.ok()) Label(*contents);
+  return contents;
 }
 
 absl::StatusOr<Contents> Load(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/holders_text.h"
 #include "dump/analysis/explain_history.h"
 #include "dump/model/history.h"
 
@@ -14,7 +15,12 @@ namespace bfc::cli {
 // the holders.
 std::string HistoryText(const History& history,
                         const HistoryExplanation& explanation,
-                        std::string_view context);
+                        std::string_view context, const HolderView& view = {});
+
+// Without the holders and advice, to follow a state that has given them.
+std::string BriefHistoryText(const History& history,
+                             const HistoryExplanation& explanation,
+                             std::string_view context, const HolderView& view);
 
 // Why answers about this history are only bounds; empty if they are exact.
 std::string BoundsCaveat(const History& history);

@@ -17,7 +17,7 @@ using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
 Progress::Progress(std::string_view label)
-    : label_(Shortened(label, 36) + " "),
+    : label_(CutToWidth(label, 36) + " "),
       next_draw_(steady_clock::now() + milliseconds(300)),
       on_terminal_(isatty(STDERR_FILENO) != 0) {}
 

@@ -216,10 +216,6 @@ std::string CompletenessText(const State& state) {
 
 }  // namespace
 
-std::string OperatorLabel(std::string_view name) {
-  return name.empty() ? "(unnamed)" : Shortened(name);
-}
-
 std::string AdviceText(const std::vector<std::string>& advice) {
   if (advice.empty()) return "";
   std::string text = "\nWhat to try\n";
@@ -227,56 +223,18 @@ std::string AdviceText(const std::vector<std::string>& advice) {
   return text;
 }
 
-std::string HoldersText(const Holders& holders, std::string_view unit) {
-  if (holders.by_size.empty()) return "";
-  uint64_t total = 0;
-  for (const SizeHolding& held : holders.by_size) total += held.bytes();
-
-  std::string text;
-  const std::vector<OperatorHolding>& operators = holders.by_operator;
-  if (operators.size() > 1 || !operators[0].name.empty()) {
-    Table table("rrrl");
-    OperatorHolding rest;
-    for (size_t i = 0; i < operators.size(); ++i) {
-      const OperatorHolding& held = operators[i];
-      if (i >= kMostRows) {
-        rest.count += held.count;
-        rest.bytes += held.bytes;
-        continue;
-      }
-      table.AddRow({FormatSize(held.bytes), Percent(held.bytes, total),
-                    Counted(held.count, unit), OperatorLabel(held.name)});
-    }
-    if (rest.count != 0) {
-      table.AddRow(
-          {FormatSize(rest.bytes), Percent(rest.bytes, total),
-           Counted(rest.count, unit),
-           absl::StrCat("(", Counted(operators.size() - kMostRows, "other"),
-                        ")")});
-    }
-    absl::StrAppend(&text, "\nLargest holders, by operator\n", table.Render());
-  }
-
-  Table table("rrrl");
-  for (size_t i = 0; i < std::min(holders.by_size.size(), kMostRows); ++i) {
-    const SizeHolding& held = holders.by_size[i];
-    table.AddRow({FormatSize(held.bytes()), Percent(held.bytes(), total),
-                  Counted(held.count, unit),
-                  absl::StrCat("of ", FormatSize(held.size))});
-  }
-  absl::StrAppend(&text, "\nLargest holders, by size\n", table.Render());
-  return text;
-}
-
 std::string StateText(const State& state, const StateExplanation& explanation,
-                      std::string_view context) {
+                      std::string_view context, const HolderView& view) {
+  const std::string holders = HoldersText(explanation.holders, "chunk", view);
+  // In the user's own terms, they say more than the allocator's figures.
+  const bool holders_lead = view.by || !explanation.holders.kinds.empty();
   return absl::StrCat(
       Opening(explanation), "\n", Paragraph(context),
-      AdviceText(explanation.advice), AccountText(explanation.account),
-      PlanText(state.circumstances),
+      AdviceText(explanation.advice), holders_lead ? holders : "",
+      AccountText(explanation.account), PlanText(state.circumstances),
       CompletenessText(state), PictureText(state, explanation),
       BlockersText(state, explanation), HolesText(explanation.holes),
-      HoldersText(explanation.holders, "chunk"));
+      holders_lead ? "" : holders);
 }
 
 }  // namespace bfc::cli

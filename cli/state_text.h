@@ -8,23 +8,18 @@
 #include <vector>
 
 #include "allocator/state/state.h"
+#include "cli/holders_text.h"
 #include "dump/analysis/explain_state.h"
-#include "dump/analysis/holders.h"
 
 namespace bfc::cli {
 
 // The verdict, then `context` (which says whose state this is), the advice and
 // the figures.
 std::string StateText(const State& state, const StateExplanation& explanation,
-                      std::string_view context);
+                      std::string_view context, const HolderView& view = {});
 
-// These start with an empty line, and are empty if there is nothing to say.
+// Starts with an empty line, and is empty if there is nothing to say.
 std::string AdviceText(const std::vector<std::string>& advice);
-// `unit` is "chunk" or "buffer".
-std::string HoldersText(const Holders& holders, std::string_view unit);
-
-// A name for a table's last column.
-std::string OperatorLabel(std::string_view name);
 
 }  // namespace bfc::cli
 

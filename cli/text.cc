@@ -1,5 +1,7 @@
 #include "cli/text.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <clocale>
 #include <cstddef>
@@ -70,6 +72,12 @@ std::string Printable(std::string_view text) {
 }
 
 std::string Shortened(std::string_view text, size_t width) {
+  // What goes to a pipe or a file may be searched, and has no margin.
+  static const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  return on_terminal ? CutToWidth(text, width) : Printable(text);
+}
+
+std::string CutToWidth(std::string_view text, size_t width) {
   if (Width(text) <= width) return Printable(text);
   const std::vector<Glyph> glyphs = Glyphs(text);
   // A name's end usually says more than its start.

@@ -16,6 +16,8 @@ namespace bfc::cli {
 std::string Printable(std::string_view text);
 
 // Printable, and cut in the middle to at most `width` columns.
+std::string CutToWidth(std::string_view text, size_t width);
+// The same if standard output is a terminal; otherwise only printable.
 std::string Shortened(std::string_view text, size_t width = 56);
 
 // Wrapped at 80 columns, ending in a newline. Later lines align with the text

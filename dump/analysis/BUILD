@@ -9,26 +9,79 @@ package(default_visibility = [
 ])
 
 cc_library(
+    name = "stacks",
+    srcs = [
+        "modules.cc",
+        "roles.cc",
+        "stack_names.cc",
+    ],
+    hdrs = [
+        "modules.h",
+        "roles.h",
+        "stack_names.h",
+    ],
+    deps = [
+        "//allocator/state",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "label",
+    srcs = [
+        "kinds.cc",
+        "kinds.h",
+        "label.cc",
+        "leaks.cc",
+        "rhythm.cc",
+    ],
+    hdrs = [
+        "label.h",
+        "leaks.h",
+        "rhythm.h",
+    ],
+    deps = [
+        ":stacks",
+        "//allocator/state",
+        "//dump/model",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+)
+
+cc_library(
     name = "holders",
-    srcs = ["holders.cc"],
-    hdrs = ["holders.h"],
-    deps = ["@abseil-cpp//absl/container:flat_hash_map"],
+    srcs = [
+        "holder_advice.cc",
+        "holders.cc",
+    ],
+    hdrs = [
+        "holder_advice.h",
+        "holders.h",
+    ],
+    deps = [
+        ":stacks",
+        "//allocator/base:byte_size",
+        "//allocator/state",
+        "//dump/model",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/strings",
+    ],
 )
 
 cc_library(
     name = "explain_history",
-    srcs = [
-        "explain_history.cc",
-        "leaks.cc",
-    ],
-    hdrs = [
-        "explain_history.h",
-        "leaks.h",
-    ],
+    srcs = ["explain_history.cc"],
+    hdrs = ["explain_history.h"],
     deps = [
         ":holders",
+        ":label",
+        "//allocator/base:byte_size",
         "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

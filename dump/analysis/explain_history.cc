@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <string>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "allocator/base/byte_size.h"
+#include "dump/analysis/holder_advice.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/leaks.h"
 #include "dump/model/history.h"
@@ -13,17 +16,50 @@
 namespace bfc {
 namespace {
 
-Holders HoldersAfter(const History& history, size_t events) {
-  std::vector<bool> live(history.buffers.size());
-  for (size_t i = 0; i < events; ++i) {
-    const Event& event = history.events[i];
-    live[event.buffer] = event.kind != Event::Kind::kFree;
+std::string PeakSentence(const History& history,
+                         const HistoryExplanation& explanation) {
+  std::string text =
+      absl::StrCat("Live tensors peak at ",
+                   history.hides_live_at_start ? "no less than " : "",
+                   FormatSize(explanation.peak.bytes));
+  if (explanation.peak.events != 0) {
+    const Event& event = history.events[explanation.peak.events - 1];
+    if (event.kind == Event::Kind::kLiveAtStart) {
+      text += ", at the start";
+    } else if (explanation.steps > 1) {
+      absl::StrAppend(&text, ", in step ", event.step);
+    }
   }
-  HolderTally tally(history.names);
-  for (size_t i = 0; i < live.size(); ++i) {
-    if (live[i]) tally.Add(history.buffers[i].name, history.buffers[i].bytes);
+  text += ".";
+  if (explanation.live_at_start_bytes != 0) {
+    absl::StrAppend(&text, " That counts what was left of the ",
+                    FormatSize(explanation.live_at_start_bytes),
+                    " already live when the recording began.");
   }
-  return tally.Ranked();
+  return text;
+}
+
+void AddWords(const History& history, HistoryExplanation& explanation) {
+  if (history.frees_unknown) {
+    explanation.headline =
+        "The peak is unknown: the file's frees cannot be paired with its "
+        "allocations.";
+    return;
+  }
+  const Holders& holders = explanation.holders;
+  const std::string peak = PeakSentence(history, explanation);
+  if (holders.leaked_bytes > holders.bytes / 4) {
+    explanation.headline = absl::StrCat(LeakSentence(holders), " ", peak);
+    explanation.advice = LeakAdvice(holders);
+    return;
+  }
+  const std::string kinds = KindsSentence(holders);
+  explanation.headline = absl::StrCat(
+      peak, kinds.empty() ? "" : " ", kinds,
+      explanation.leaks.empty()
+          ? ""
+          : " Some memory rises step after step, which may be a leak.");
+  explanation.advice = KindAdvice(holders);
 }
 
 }  // namespace
@@ -65,6 +101,7 @@ HistoryExplanation ExplainHistory(const History& history) {
   explanation.peak = FindPeak(history);
   explanation.holders = HoldersAfter(history, explanation.peak.events);
   explanation.leaks = FindLeaks(history);
+  AddWords(history, explanation);
   return explanation;
 }
 

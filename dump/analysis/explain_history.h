@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "dump/analysis/holders.h"
@@ -28,6 +29,9 @@ struct HistoryExplanation {
   Peak peak;
   Holders holders;  // At the peak.
   std::vector<Leak> leaks;
+
+  std::string headline;
+  std::vector<std::string> advice;  // How to lower the peak. May be empty.
 };
 
 HistoryExplanation ExplainHistory(const History& history);

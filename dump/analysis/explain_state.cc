@@ -19,19 +19,16 @@
 #include "dump/analysis/blockers.h"
 #include "dump/analysis/diagnosis.h"
 #include "dump/analysis/headline.h"
+#include "dump/analysis/holder_advice.h"
 #include "dump/analysis/holders.h"
 
 namespace bfc {
 namespace {
 
 void TallyChunks(const State& state, StateExplanation& explanation) {
-  HolderTally holders(state.names);
   std::array<HoleBin, kBinCount> bins;
   for (const Chunk& chunk : state.chunks) {
-    if (chunk.in_use) {
-      holders.Add(chunk.op_name, chunk.size);
-      continue;
-    }
+    if (chunk.in_use) continue;
     HoleBin& bin = bins[chunk.bin()];
     bin = {chunk.bin(), bin.count + 1, bin.bytes + chunk.size};
     if (chunk.pending()) {
@@ -39,7 +36,7 @@ void TallyChunks(const State& state, StateExplanation& explanation) {
       explanation.pending_bytes += chunk.size;
     }
   }
-  explanation.holders = holders.Ranked();
+  explanation.holders = HoldersOf(state);
   for (auto bin = bins.rbegin(); bin != bins.rend(); ++bin) {
     if (bin->count != 0) explanation.holes.push_back(*bin);
   }
@@ -96,19 +93,26 @@ std::string InTheWay(const State& state, const StateExplanation& explanation) {
     return "No tensor: free chunks that would hold the request lie side by "
            "side, but cannot merge while some are pending.";
   }
-  return absl::StrCat("The cheapest place for the request is a stretch of ",
-                      FormatSize(blockers->run_bytes), ", blocked by ",
-                      blockers->live_chunks,
-                      blockers->live_chunks == 1 ? " live chunk" : " live chunks",
-                      " holding ", FormatSize(blockers->live_bytes), ".");
+  return absl::StrCat(
+      "The cheapest place for the request is a stretch of ",
+      FormatSize(blockers->run_bytes), ", blocked by ", blockers->live_chunks,
+      blockers->live_chunks == 1 ? " live chunk" : " live chunks", " holding ",
+      FormatSize(blockers->live_bytes), ".");
 }
 
 }  // namespace
 
-StateExplanation ExplainState(const State& state, const Findings& findings) {
+StateExplanation ExplainState(const State& state, Findings findings) {
   StateExplanation explanation;
   TallyChunks(state, explanation);
   if (state.chunks.empty()) explanation.holders.by_size = ListedSizes(state);
+
+  const Holders& holders = explanation.holders;
+  findings.shrinking = KindAdvice(holders);
+  if (holders.leaked_bytes != 0) {
+    findings.leak = {holders.leaked_bytes, LeakSentence(holders),
+                     LeakAdvice(holders)};
+  }
 
   Figures& figures = explanation.figures = FiguresOf(state);
   if (findings.leak) {
@@ -120,7 +124,8 @@ StateExplanation ExplainState(const State& state, const Findings& findings) {
   explanation.account = AccountFor(state, figures);
   explanation.about = FaceValuesOf(figures);
   if (figures.bytes_in_use && figures.padding_bytes) {
-    explanation.requested_bytes = *figures.bytes_in_use - *figures.padding_bytes;
+    explanation.requested_bytes =
+        *figures.bytes_in_use - *figures.padding_bytes;
   }
 
   const Diagnosis diagnosis = Diagnose(state, figures);
@@ -128,6 +133,12 @@ StateExplanation ExplainState(const State& state, const Findings& findings) {
   explanation.label = names.label;
   explanation.title = names.title;
   explanation.headline = HeadlineFor(state, diagnosis, findings);
+  if (const std::string kinds = KindsSentence(holders);
+      !kinds.empty() && !explanation.cause &&
+      explanation.verdict != Verdict::kNone &&
+      explanation.verdict != Verdict::kRequestExceedsLimit) {
+    absl::StrAppend(&explanation.headline, " ", kinds);
+  }
   explanation.advice = Advise(state, diagnosis, findings);
 
   if (explanation.verdict == Verdict::kFragmentation && !explanation.cause) {

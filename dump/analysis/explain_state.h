@@ -30,6 +30,7 @@ struct Findings {
     std::string sentence;  // The headline, if the leak is the cause.
     std::vector<std::string> advice;
   };
+  // ExplainState() works these two out, from the provenance of the chunks.
   std::optional<Leak> leak;
   // How to hold less, for what this job holds. Replaces the general advice.
   std::vector<std::string> shrinking;
@@ -74,8 +75,7 @@ struct StateExplanation {
   std::string in_the_way;  // A sentence on them, or on why there are none.
 };
 
-StateExplanation ExplainState(const State& state,
-                              const Findings& findings = {});
+StateExplanation ExplainState(const State& state, Findings findings = {});
 
 // Records that a request for `bytes` failed, rounded up to 256, unless the
 // state names a failed request already. Returns whether it did.

@@ -2,16 +2,19 @@
 #ifndef BFC_DUMP_ANALYSIS_HOLDERS_H_
 #define BFC_DUMP_ANALYSIS_HOLDERS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "allocator/state/provenance.h"
+#include "allocator/state/state.h"
+#include "dump/model/history.h"
 
 namespace bfc {
 
-struct OperatorHolding {
-  std::string name;  // Empty for buffers with no operator.
+struct Holding {
+  std::string name;  // Empty if unknown.
   uint64_t count = 0;
   uint64_t bytes = 0;
 };
@@ -23,26 +26,58 @@ struct SizeHolding {
   uint64_t bytes() const { return size * count; }
 };
 
-// Both lists are whole, with the most bytes first.
+// A line of the user's own code.
+struct LineHolding {
+  std::string line;  // As "train.py:29".
+  std::string file;  // The whole path.
+  std::string function;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  std::vector<Holding> calls;  // What allocated beneath it.
+};
+
+struct KindHolding {
+  TensorKind kind = TensorKind::kOther;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  std::string detail;  // Such as "3 GiB of them in the loss". May be empty.
+};
+
+// The lists are whole, with the most bytes first.
 struct Holders {
-  std::vector<OperatorHolding> by_operator;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  std::vector<Holding> by_operator;
   std::vector<SizeHolding> by_size;
+
+  // These need stacks, and leave out the tensors that have no line or module.
+  std::vector<LineHolding> by_line;
+  std::vector<Holding> by_module;
+  // All five, from weights to other, or none if the file has no stacks.
+  std::vector<KindHolding> kinds;
+  // Which recording would tell more, if much is untold. May be empty.
+  std::string kinds_hint;
+
+  // Parts of those kinds that have a remedy of their own.
+  struct Parts {
+    uint64_t loss = 0;  // Of the activations.
+    uint64_t key_value_cache = 0;
+    uint64_t checkpointed = 0;
+    uint64_t optimizer_temporaries = 0;  // Of other.
+    uint64_t without_stack = 0;
+  } parts;
+
+  // The tensors that pile up step after step, by where they were made.
+  std::vector<Holding> leaked;
+  uint64_t leaked_bytes = 0;
+
+  uint64_t BytesOf(TensorKind kind) const;
 };
 
-// Adds up buffers or chunks, whose operators are indices into `names`.
-class HolderTally {
- public:
-  explicit HolderTally(const std::vector<std::string>& names)
-      : names_(names), operators_(names.size()) {}
-
-  void Add(uint32_t name, uint64_t bytes);
-  Holders Ranked() const;
-
- private:
-  const std::vector<std::string>& names_;
-  std::vector<OperatorHolding> operators_;
-  absl::flat_hash_map<uint64_t, uint64_t> count_of_size_;
-};
+// Of the chunks in use.
+Holders HoldersOf(const State& state);
+// Of the buffers that are live after so many events, as requested.
+Holders HoldersAfter(const History& history, size_t events);
 
 }  // namespace bfc
 

@@ -3,9 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "dump/analysis/rhythm.h"
+#include "dump/analysis/roles.h"
+#include "dump/analysis/stack_names.h"
 #include "dump/model/history.h"
 
 namespace bfc {
@@ -17,11 +22,14 @@ constexpr size_t kFewestRises = 3;
 // This many are telling even if they began late.
 constexpr size_t kManyRises = 8;
 
-// The latest stretch of steps in which one operator's live bytes never fell.
+// The latest stretch of steps in which one source's live bytes never fell.
 // Steps are counted from 0 in order of appearance.
 struct Climb {
   uint64_t live = 0;
   uint64_t at_last_step_end = 0;
+  size_t buffers = 0;
+  size_t buffers_at_last_step_end = 0;
+  size_t first_buffers = 0;
   size_t rises = 0;
   size_t first_step = 0;  // The one before the first rise.
   uint64_t first_bytes = 0;
@@ -33,11 +41,16 @@ struct Climb {
       if (rises++ == 0) {
         first_step = step - 1;
         first_bytes = at_last_step_end;
+        first_buffers = buffers_at_last_step_end;
       }
       last_rise = step;
     }
     at_last_step_end = live;
+    buffers_at_last_step_end = buffers;
   }
+
+  // Otherwise a larger tensor takes the place of the last, as with torch.cat.
+  bool PilesUp() const { return buffers_at_last_step_end > first_buffers; }
 
   // It rose for long, and has not levelled off: the last rise is no longer ago
   // than rises usually are apart.
@@ -45,32 +58,11 @@ struct Climb {
     if (rises < kFewestRises) return false;
     const size_t span = last_rise - first_step;
     const size_t usual_gap = (span + rises - 1) / rises;
+    // A few batches in a row may be longer by chance.
     return steps - 1 - last_rise <= usual_gap &&
-           (rises >= kManyRises || 2 * (steps - first_step) >= steps);
+           (rises >= kManyRises ||
+            (PilesUp() && 2 * (steps - first_step) >= steps));
   }
-};
-
-// Follows every operator, but visits at a step's end only those that changed.
-class Climbs {
- public:
-  explicit Climbs(size_t operators) : climbs_(operators) {}
-
-  void Change(const Buffer& buffer, bool freed) {
-    uint64_t& live = climbs_[buffer.name].live;
-    live = freed ? live - buffer.bytes : live + buffer.bytes;
-    changed_.push_back(buffer.name);
-  }
-
-  void EndStep(size_t step) {
-    for (const uint32_t name : changed_) climbs_[name].EndStep(step);
-    changed_.clear();
-  }
-
-  const std::vector<Climb>& all() const { return climbs_; }
-
- private:
-  std::vector<Climb> climbs_;
-  std::vector<uint32_t> changed_;
 };
 
 // Frees after the last allocation are the program tidying up, which would hide
@@ -81,56 +73,155 @@ size_t EventsBeforeShutdown(const History& history) {
   return end;
 }
 
-}  // namespace
+// A source of memory is an operator, at one line of the user's code.
+struct Sources {
+  std::vector<uint32_t> of_buffer;
+  std::vector<uint32_t> first_buffer;  // By source.
+};
 
-std::vector<Leak> FindLeaks(const History& history) {
-  if (!history.has_steps || history.frees_unknown) return {};
-  Climbs climbs(history.names.size());
-  std::vector<int64_t> steps;
-  absl::flat_hash_set<int64_t> seen;
-  const size_t end = EventsBeforeShutdown(history);
-  for (size_t i = 0; i < end; ++i) {
-    const Event& event = history.events[i];
-    // A step ends at the first allocation of the next. TensorFlow's step ids
-    // are in no order, and may interleave.
-    if (event.kind == Event::Kind::kAllocate &&
-        seen.insert(event.step).second) {
-      if (!steps.empty()) climbs.EndStep(steps.size() - 1);
-      steps.push_back(event.step);
-    }
-    climbs.Change(history.buffers[event.buffer],
-                  event.kind == Event::Kind::kFree);
+Sources SourcesOf(const History& history, const Rhythm& rhythm) {
+  Sources sources;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> numbers;
+  for (const Buffer& buffer : history.buffers) {
+    const uint32_t call = rhythm.RoleOf(buffer).user_call;
+    const uint32_t line = call == 0 ? 0 : history.stacks->calls[call].frame + 1;
+    const auto [entry, added] =
+        numbers.try_emplace({buffer.name, line}, numbers.size());
+    if (added) sources.first_buffer.push_back(sources.of_buffer.size());
+    sources.of_buffer.push_back(entry->second);
   }
-  if (steps.empty()) return {};
+  return sources;
+}
 
-  // The last step may have been cut short, with its temporaries still live, or
-  // have freed everything. It is left out unless the history is too short to
-  // spare it.
-  size_t whole_steps = steps.size() - 1;
-  if (whole_steps == kFewestRises) {
-    for (size_t i = end; i < history.events.size(); ++i) {
-      climbs.Change(history.buffers[history.events[i].buffer], /*freed=*/true);
+// Follows every source through one loop.
+class Loop {
+ public:
+  Loop(const History& history, const Rhythm& rhythm, const Sources& sources,
+       std::span<const Rhythm::Step> steps)
+      : history_(history),
+        rhythm_(rhythm),
+        sources_(sources),
+        steps_(steps),
+        climbs_(sources.first_buffer.size()) {
+    if (steps.size() <= kFewestRises || history.frees_unknown) return;
+    const size_t end = EventsBeforeShutdown(history);
+    for (size_t i = 0; i < end; ++i) {
+      if (whole_steps_ + 1 < steps.size() &&
+          steps[whole_steps_ + 1].begin == i) {
+        EndStep();
+      }
+      Change(history.events[i]);
     }
-    climbs.EndStep(whole_steps++);
+    // The last step may have been cut short, with its temporaries still live,
+    // or have freed everything. It is left out unless the history is too short
+    // to spare it.
+    if (whole_steps_ == kFewestRises && !history.died) {
+      for (size_t i = end; i < history.events.size(); ++i) {
+        Change(history.events[i]);
+      }
+      EndStep();
+    }
   }
 
-  std::vector<Leak> leaks;
-  for (size_t name = 0; name < history.names.size(); ++name) {
-    const Climb& climb = climbs.all()[name];
-    if (!climb.IsLeak(whole_steps)) continue;
+  bool Leaks(uint32_t source) const {
+    const Climb& climb = climbs_[source];
+    if (!climb.IsLeak(whole_steps_)) return false;
+    // A model's cache of keys and values is meant to grow with each token.
+    return climb.PilesUp() ||
+           !rhythm_.RoleOf(FirstOf(source)).Has(Role::kKeyValueCache);
+  }
+
+  Leak Describe(uint32_t source) const {
+    const Climb& climb = climbs_[source];
+    const Buffer& buffer = FirstOf(source);
     const uint64_t gain = climb.at_last_step_end - climb.first_bytes;
-    leaks.push_back({
-        .name = history.names[name],
-        .first_step = steps[climb.first_step],
-        .last_step = steps[climb.last_rise],
+    return {
+        .name = history_.names[buffer.name],
+        .first_step = steps_[climb.first_step].number,
+        .last_step = steps_[climb.last_rise].number,
         .first_bytes = climb.first_bytes,
         .last_bytes = climb.at_last_step_end,
         .bytes_per_step = gain / (climb.last_rise - climb.first_step),
-    });
+        .line = history_.stacks
+                    ? SiteOf(*history_.stacks, buffer.provenance.stack).line
+                    : "",
+    };
+  }
+
+  // Whether a buffer that lives between these events is part of a leak.
+  bool Holds(uint32_t buffer, size_t birth, size_t death) const {
+    const uint32_t source = sources_.of_buffer[buffer];
+    if (!Leaks(source)) return false;
+    const Climb& climb = climbs_[source];
+    // What was there before the climb is more of the same if it has the same
+    // line. With only an operator in common, it may be the weights.
+    if (history_.buffers[buffer].provenance.stack == 0 &&
+        birth < steps_[climb.first_step + 1].begin) {
+      return false;
+    }
+    if (!climb.PilesUp()) return true;
+    return birth < steps_.back().begin && death > steps_.back().begin;
+  }
+
+ private:
+  const Buffer& FirstOf(uint32_t source) const {
+    return history_.buffers[sources_.first_buffer[source]];
+  }
+
+  void Change(const Event& event) {
+    const uint32_t source = sources_.of_buffer[event.buffer];
+    const uint64_t bytes = history_.buffers[event.buffer].bytes;
+    const bool freed = event.kind == Event::Kind::kFree;
+    Climb& climb = climbs_[source];
+    climb.live = freed ? climb.live - bytes : climb.live + bytes;
+    climb.buffers = freed ? climb.buffers - 1 : climb.buffers + 1;
+    changed_.push_back(source);
+  }
+
+  // Visits only the sources that changed.
+  void EndStep() {
+    for (const uint32_t source : changed_)
+      climbs_[source].EndStep(whole_steps_);
+    changed_.clear();
+    ++whole_steps_;
+  }
+
+  const History& history_;
+  const Rhythm& rhythm_;
+  const Sources& sources_;
+  const std::span<const Rhythm::Step> steps_;
+  std::vector<Climb> climbs_;
+  std::vector<uint32_t> changed_;
+  size_t whole_steps_ = 0;
+};
+
+}  // namespace
+
+std::vector<Leak> FindLeaks(const History& history) {
+  const Rhythm rhythm = FindRhythm(history);
+  const Sources sources = SourcesOf(history, rhythm);
+  const Loop steps(history, rhythm, sources, rhythm.steps);
+  const Loop repeats(history, rhythm, sources, rhythm.repeats);
+  std::vector<Leak> leaks;
+  for (uint32_t source = 0; source < sources.first_buffer.size(); ++source) {
+    const Loop& loop = steps.Leaks(source) ? steps : repeats;
+    if (loop.Leaks(source)) leaks.push_back(loop.Describe(source));
   }
   std::ranges::stable_sort(leaks, std::ranges::greater(),
                            &Leak::bytes_per_step);
   return leaks;
+}
+
+void MarkLeaks(const Rhythm& rhythm, History& history) {
+  const Sources sources = SourcesOf(history, rhythm);
+  const Loop steps(history, rhythm, sources, rhythm.steps);
+  const Loop repeats(history, rhythm, sources, rhythm.repeats);
+  const std::vector<Lifetime> lifetimes = LifetimesOf(history);
+  for (uint32_t i = 0; i < history.buffers.size(); ++i) {
+    const auto [birth, death] = lifetimes[i];
+    history.buffers[i].provenance.leaked =
+        steps.Holds(i, birth, death) || repeats.Holds(i, birth, death);
+  }
 }
 
 }  // namespace bfc

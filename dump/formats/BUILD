@@ -27,6 +27,7 @@ cc_library(
         ":input",
         ":lifetime_csv",
         ":proto_file",
+        ":stacks_in_names",
         ":trace_csv",
         "//dump/formats/logs",
         "//dump/formats/pytorch:profile",
@@ -90,6 +91,36 @@ cc_library(
     hdrs = ["name_table.h"],
     visibility = [":readers"],
     deps = ["@abseil-cpp//absl/container:flat_hash_map"],
+)
+
+cc_library(
+    name = "stack_table",
+    srcs = ["stack_table.cc"],
+    hdrs = ["stack_table.h"],
+    visibility = [":readers"],
+    deps = [
+        ":limits",
+        "//allocator/state",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "stacks_in_names",
+    srcs = ["stacks_in_names.cc"],
+    hdrs = ["stacks_in_names.h"],
+    visibility = [":readers"],
+    deps = [
+        ":limits",
+        ":name_table",
+        ":stack_table",
+        "//allocator/state",
+        "//dump/model",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+    ],
 )
 
 cc_library(
@@ -193,6 +224,8 @@ cc_library(
 cc_library(
     name = "memory_dump",
     srcs = [
+        "dump_stacks.cc",
+        "dump_stacks.h",
         "memory_dump_reader.cc",
         "memory_dump_writer.cc",
     ],
@@ -200,8 +233,10 @@ cc_library(
     deps = [
         ":check_state",
         ":encoding",
+        ":limits",
         ":name_table",
         ":output_file",
+        ":stack_table",
         ":utf8",
         "//allocator/state",
         "//dump/model",

@@ -47,6 +47,11 @@ inline constexpr Limit kPickleObjectLimit{40'000'000, "objects in a pickle",
 inline constexpr Limit kPickleOpcodeLimit{500'000'000, "opcodes in a pickle",
                                           "500 million"};
 inline constexpr Limit kTextLimit{2ULL << 30, "the text in a pickle", "2 GiB"};
+inline constexpr Limit kFrameLimit{250'000, "distinct frames in stacks",
+                                   "250,000"};
+inline constexpr Limit kCallLimit{8'000'000, "distinct calls in stacks",
+                                  "8 million"};
+inline constexpr Limit kDepthLimit{2048, "frames in one stack", "2048"};
 inline constexpr Limit kAllocatorLimit{4096, "allocators in one file", "4096"};
 inline constexpr Limit kMessageLimit{
     16'000'000, "chunks and other records in a protocol buffer", "16 million"};

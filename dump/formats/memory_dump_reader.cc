@@ -6,6 +6,7 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
 #include "dump/formats/check_state.h"
+#include "dump/formats/dump_stacks.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/name_table.h"
 #include "proto/memory_dump.pb.h"
@@ -47,7 +48,8 @@ void ReadChunks(const MemoryDump& dump, State& state) {
                             .action_count = chunk.action_count(),
                             .freed_at_count = chunk.freed_at_count(),
                             .op_name = names.Intern(chunk.op_name()),
-                            .in_use = chunk.in_use()});
+                            .in_use = chunk.in_use(),
+                            .provenance = ProvenanceOf(chunk)});
   }
   state.names = std::move(names).Take();
   for (const MemoryDump::Region& region : dump.region()) {
@@ -122,13 +124,19 @@ Figures ReadFigures(const MemoryDump& dump) {
           range(stated.has_outside_bytes(), stated.outside_bytes()),
       .pool_bytes = range(stated.has_pool_bytes(), stated.pool_bytes()),
       .device_bytes = range(stated.has_device_bytes(), stated.device_bytes()),
-      .device_free_bytes = range(stated.has_device_free_bytes(), stated.device_free_bytes()),
+      .device_free_bytes =
+          range(stated.has_device_free_bytes(), stated.device_free_bytes()),
       .cap_bytes = range(stated.has_cap_bytes(), stated.cap_bytes()),
-      .own_outside_bytes = range(stated.has_own_outside_bytes(), stated.own_outside_bytes()),
-      .segment_bytes = range(stated.has_segment_bytes(), stated.segment_bytes()),
-      .usable_hole_bytes = range(stated.has_usable_hole_bytes(), stated.usable_hole_bytes()),
-      .other_stream_hole_bytes = range(stated.has_other_stream_hole_bytes(), stated.other_stream_hole_bytes()),
-      .private_free_bytes = range(stated.has_private_free_bytes(), stated.private_free_bytes()),
+      .own_outside_bytes =
+          range(stated.has_own_outside_bytes(), stated.own_outside_bytes()),
+      .segment_bytes =
+          range(stated.has_segment_bytes(), stated.segment_bytes()),
+      .usable_hole_bytes =
+          range(stated.has_usable_hole_bytes(), stated.usable_hole_bytes()),
+      .other_stream_hole_bytes = range(stated.has_other_stream_hole_bytes(),
+                                       stated.other_stream_hole_bytes()),
+      .private_free_bytes =
+          range(stated.has_private_free_bytes(), stated.private_free_bytes()),
   };
   if (dump.has_limit_bytes()) {
     figures.limit_bytes = ByteRange::Exactly(dump.limit_bytes());
@@ -214,6 +222,8 @@ absl::StatusOr<Contents> FromMemoryDump(const MemoryDump& dump) {
           ByteRange::Exactly(dump.stats().bytes_in_use());
     }
   }
+  if (absl::Status status = ReadStacks(dump, state); !status.ok())
+    return status;
   return contents;
 }
 

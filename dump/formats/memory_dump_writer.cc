@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "dump/formats/dump_stacks.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/output_file.h"
 #include "dump/formats/utf8.h"
@@ -95,7 +96,8 @@ void SetCircumstances(const Circumstances& told, MemoryDump& dump) {
     SetRange(*told.function_bytes, *out.mutable_function_bytes());
   }
   out.set_meaning(EscapeInvalidUtf8(told.meaning));
-  for (const auto& text : told.remedies) out.add_remedy(EscapeInvalidUtf8(text));
+  for (const auto& text : told.remedies)
+    out.add_remedy(EscapeInvalidUtf8(text));
   for (const auto& text : told.remarks) out.add_remark(EscapeInvalidUtf8(text));
   if (out.ByteSizeLong() == 0) dump.clear_circumstances();
 }
@@ -119,7 +121,8 @@ void SetFigures(const Figures& figures, MemoryDump& dump) {
   state(figures.own_outside_bytes, &Stated::mutable_own_outside_bytes);
   state(figures.segment_bytes, &Stated::mutable_segment_bytes);
   state(figures.usable_hole_bytes, &Stated::mutable_usable_hole_bytes);
-  state(figures.other_stream_hole_bytes, &Stated::mutable_other_stream_hole_bytes);
+  state(figures.other_stream_hole_bytes,
+        &Stated::mutable_other_stream_hole_bytes);
   state(figures.private_free_bytes, &Stated::mutable_private_free_bytes);
   if (IsExact(figures.limit_bytes)) {
     dump.set_limit_bytes(figures.limit_bytes->low);
@@ -145,6 +148,7 @@ MemoryDump ToMemoryDump(const State& state) {
     dump.set_allocator_name(EscapeInvalidUtf8(*state.allocator_name));
   }
   AddChunks(state, dump);
+  WriteStacks(state, dump);
   for (const SizeSample& sample : state.size_history) {
     SnapShot& out = *dump.add_snap_shot();
     out.set_action_count(sample.action_count);

@@ -14,6 +14,7 @@
 #include "dump/formats/proto_file.h"
 #include "dump/formats/pytorch/profile.h"
 #include "dump/formats/pytorch/snapshot.h"
+#include "dump/formats/stacks_in_names.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {
@@ -38,7 +39,9 @@ constexpr auto kPackings = std::to_array<Packing>({
     {"PK\x03\x04", "a zip archive",
      "unpack it with `unzip`, and name the folder. (A file from torch.save is "
      "a zip too, but holds no memory data)"},
-    {"\xFD" "7zXZ", "compressed with xz", "use `xz -dc FILE | bfc analyze -`"},
+    {"\xFD"
+     "7zXZ",
+     "compressed with xz", "use `xz -dc FILE | bfc analyze -`"},
     {"BZh", "compressed with bzip2", "use `bzip2 -dc FILE | bfc analyze -`"},
     {"\x28\xB5\x2F\xFD", "compressed with zstd",
      "use `zstd -dc FILE | bfc analyze -`"},
@@ -104,6 +107,10 @@ absl::StatusOr<Contents> Read(Input& input) {
     if (const absl::Status status = CheckState(state); !status.ok()) {
       return input.Error(status.message());
     }
+  }
+  if (const absl::Status status = TakeStacksFromNames(*contents);
+      !status.ok()) {
+    return input.Error(status.message());
   }
   return contents;
 }

@@ -44,3 +44,19 @@ cc_test(
         "@nlohmann_json//:json",
     ],
 )
+
+cc_test(
+    name = "holders_test",
+    size = "small",
+    srcs = ["holders_test.cc"],
+    data = [
+        "//examples:llama_oom.pickle.gz",
+        "//tests/data/kinds",
+    ],
+    deps = [
+        ":run_bfc",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+        "@nlohmann_json//:json",
+    ],
+)

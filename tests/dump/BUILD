@@ -30,6 +30,7 @@ cc_test(
         "//allocator/state",
         "//allocator/state:verdict",
         "//dump/analysis:explain_history",
+        "//dump/analysis:label",
         "//dump/formats:input",
         "//dump/formats:trace_csv",
         "//dump/model",

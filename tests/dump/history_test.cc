@@ -84,7 +84,7 @@ History Keeping(const std::vector<int>& kept, bool tidies_up = false) {
 }
 
 TEST(LeaksTest, FindsASteadyRiseEvenIfAllIsFreedAtExit) {
-  const auto leak = ElementsAre(FieldsAre("keep", 0, 4, 8, 40, 8));
+  const auto leak = ElementsAre(FieldsAre("keep", 0, 4, 8, 40, 8, ""));
   EXPECT_THAT(FindLeaks(Keeping({8, 8, 8, 8, 8, 8})), leak);
   EXPECT_THAT(FindLeaks(Keeping({8, 8, 8, 8, 8, 8}, /*tidies_up=*/true)), leak);
 }
@@ -98,7 +98,7 @@ TEST(LeaksTest, FindsALeakThatBeginsLate) {
   std::vector<int> kept(100);
   std::fill(kept.begin() + 88, kept.end(), 8);
   EXPECT_THAT(FindLeaks(Keeping(kept)),
-              ElementsAre(FieldsAre("keep", 87, 98, 0, 88, 8)));
+              ElementsAre(FieldsAre("keep", 87, 98, 0, 88, 8, "")));
 }
 
 TEST(LeaksTest, WarmingUpIsNoLeak) {

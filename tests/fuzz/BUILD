@@ -18,6 +18,7 @@ cc_library(
         "//cli:analysis",
         "//dump/analysis:explain_history",
         "//dump/analysis:explain_state",
+        "//dump/analysis:label",
         "//dump/formats:encoding",
         "//dump/formats:input",
         "//dump/formats:lifetime_csv",

@@ -13,6 +13,7 @@
 #include "cli/analysis_text.h"
 #include "dump/analysis/explain_history.h"
 #include "dump/analysis/explain_state.h"
+#include "dump/analysis/label.h"
 #include "dump/formats/encoding.h"
 #include "dump/formats/input.h"
 #include "dump/formats/lifetime_csv.h"
@@ -90,6 +91,7 @@ void ReplayAndFit(const History& history, const Choices& choices,
 }
 
 void Use(Contents contents, const Choices& choices) {
+  Label(contents);
   cli::Analysis analysis;
   for (State& state : contents.states) {
     if (choices.thorough) RequireSameAsDump(state);

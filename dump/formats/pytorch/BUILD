@@ -40,6 +40,7 @@ cc_library(
         "//dump/formats:input",
         "//dump/formats:limits",
         "//dump/formats:name_table",
+        "//dump/formats:stack_table",
         "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",

@@ -64,6 +64,7 @@ class DeviceHistory {
            .name = names_[chunk.op_name],
            .pool = block.pool,
            .address = chunk.address,
+           .stack = chunk.provenance.stack,
            .block = PyTorchRecord::Block{.size = chunk.size}},
           {.stream = On(block.stream)});
     }

@@ -66,6 +66,7 @@ class Extractor {
   const absl::Status& status() const { return status_; }
   const std::map<int64_t, DeviceRecord>& devices() const { return devices_; }
   const NameTable& names() const { return namer_.names(); }
+  const StackTable& stacks() const { return namer_.stacks(); }
 
  private:
   void Fail(std::string_view what) {
@@ -154,7 +155,9 @@ class Extractor {
     // Before PyTorch 2.1, the details are in the first item of "history".
     const auto history = block["history"].items();
     const Value details = history.empty() ? block : history.front();
-    chunk.op_name = namer_.NameOf(details["frames"]);
+    const FrameNamer::Named named = namer_.Read(details["frames"]);
+    chunk.op_name = named.name;
+    chunk.provenance.stack = named.stack;
     if (block["requested_size"].integer()) {
       chunk.requested_size = Size(block, "requested_size");
     } else if (details["real_size"].integer()) {
@@ -177,7 +180,9 @@ class Extractor {
     }
     if (action == Action::kAllocate || action == Action::kOutOfMemory ||
         action == Action::kRelease) {
-      entry.name = namer_.NameOf(value["frames"]);
+      const FrameNamer::Named named = namer_.Read(value["frames"]);
+      entry.name = named.name;
+      entry.stack = named.stack;
     }
     if (const std::optional<int64_t> time = value["time_us"].integer()) {
       entry.step = clock_.StepAt(*time);
@@ -258,6 +263,7 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   if (!pickle.ok()) return pickle.status();
   const Extractor snapshot(*pickle);
   if (!snapshot.status().ok()) return snapshot.status();
+  if (!snapshot.stacks().status().ok()) return snapshot.stacks().status();
 
   Contents contents = {.kind = "PyTorch CUDA snapshot"};
   const PyTorchConf conf =
@@ -268,6 +274,10 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
     absl::Status status =
         AddDeviceHistory(device, name, snapshot.names(), conf, contents);
     if (!status.ok()) return status;
+  }
+  for (State& state : contents.states) state.stacks = snapshot.stacks().Share();
+  for (History& history : contents.histories) {
+    history.stacks = snapshot.stacks().Share();
   }
   if (contents.states.empty() && contents.histories.empty()) {
     return input.Error(
