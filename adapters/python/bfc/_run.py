@@ -13,6 +13,7 @@ from bfc._allocator import Allocator
 from bfc._import_hook import after_import
 from bfc._native import Error
 from bfc._options import Options
+from bfc.tensorflow import _CPU_ONLY
 
 
 def main(arguments: list[str]) -> None:
@@ -31,7 +32,10 @@ def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None
     if options.backing == "simulated":
         raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
     if options.backing == "cuda":
+        if flags.tensorflow:
+            raise ValueError(_CPU_ONLY)
         options.check()
+        after_import("tensorflow", lambda: _mention_unbacked_tensorflow(_CPU_ONLY))
         _after_import("torch", _job.CudaJob(options, record, dump).install)
     else:
         _back_host(flags, _job.start_on_host(options, record, dump))
@@ -40,12 +44,23 @@ def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None
 def _back_host(flags: argparse.Namespace, allocator: Allocator) -> None:
     _install_after_import("numpy", bfc.numpy.install, allocator)
     _install_after_import("torch", bfc.torch.install, allocator)
+    if flags.tensorflow:
+        _install_after_import("tensorflow", bfc.tensorflow.install, allocator)
+    else:
+        after_import(
+            "tensorflow", lambda: _mention_unbacked_tensorflow("pass --tensorflow for that")
+        )
+
+
+def _mention_unbacked_tensorflow(advice: str) -> None:
+    print(f"bfc: TensorFlow's tensors are not backed by the pool: {advice}", file=sys.stderr)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bfc run",
-        usage="%(prog)s [--conf OPTIONS] [--record TRACE] [--dump FILE] [-m] script.py [ARGS]",
+        usage="%(prog)s [--conf OPTIONS] [--record TRACE] [--dump FILE] [--tensorflow] [-m] "
+        "script.py [ARGS]",
         description="Runs a Python script, with bfc behind its tensors and arrays.",
         allow_abbrev=False,
     )
@@ -63,6 +78,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         metavar="FILE",
         help="dump the pool when it first runs out, or on exit (.pb, .pbtxt or .json)",
     )
+    add("--tensorflow", action="store_true", help="back TensorFlow's CPU tensors too")
     add("-m", dest="module", action="store_true", help="run a module, as python -m does")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     flags = parser.parse_args(arguments)
