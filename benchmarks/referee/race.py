@@ -14,7 +14,7 @@ class Race:
     everyone: list[Contestant]  # bfc comes first.
     traces: list[Workload]
     rounds: int
-    brief: bool  # Leaves out the slow workloads that no goal is about.
+    brief: bool  # Leaves out eight threads, which no goal is about.
     # Median nanoseconds of every workload so far, and of those that the chart shows.
     results: Rows = field(default_factory=dict)
     headlines: Rows = field(default_factory=dict)

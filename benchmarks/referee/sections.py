@@ -40,11 +40,9 @@ def traces(race: Race) -> Iterator[Table]:
 
 
 def invented(workloads: list[Workload], race: Race) -> Iterator[Table]:
-    timings = race.time([w for w in workloads if not (race.brief and w is MILLION)])
+    timings = race.time(workloads)
     nanos = column(timings, "median_ns")
-    race.headlines |= {
-        title: nanos[title] for title in nanos if title in (HOLES.title, MILLION.title)
-    }
+    race.headlines |= {title: nanos[title] for title in nanos if title in (HOLES.title, FILL.title)}
     yield from time_tables(nanos, column(timings, "tail_ns"))
 
 
@@ -133,9 +131,10 @@ SECTIONS: dict[str, tuple[str, Callable[[Race], Iterator[Table]]]] = {
     "calls": ("Ways of calling", calls.ways),
     "pool": ("A thread pool", calls.thread_pool),
     "holes": ("Many holes", partial(invented, [HOLES])),
-    "live": ("Many live chunks", partial(invented, [FILL, MILLION, CHURN])),
+    "live": ("Many live chunks", partial(invented, [FILL, CHURN])),
     "threads": ("Threads", threads),
     "limits": ("The smallest limits", limits),
+    "million": ("A million live chunks", partial(invented, [MILLION])),
     "shards": ("What shards cost in memory", shards),
     "metadata": ("Bookkeeping and snapshots", metadata),
     "instructions": ("Instructions", instructions),
