@@ -114,7 +114,8 @@ def run(race: Race, sections: Collection[str]) -> str:
             f"### Where bfc loses\n\nWho was faster, with their speed over bfc's:\n\n{lost}"
         )
         print(parts[-1])
-    return "\n".join(say("Goals", goals.tables(race)) + parts)
+    judged = goals.table(race)
+    return "\n".join((say("Goals", [judged]) if judged.rows else []) + parts)
 
 
 def main() -> None:

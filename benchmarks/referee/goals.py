@@ -1,6 +1,6 @@
 """What bfc is meant to achieve, worked out from the tables of the same run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import calls, measure
@@ -91,7 +91,7 @@ GOALS = [
 ]
 
 
-def tables(race: Race) -> Iterator[Table]:
+def table(race: Race) -> Table:
     known = race.tables | {"results": race.results}
     rows, remarks = {}, {}
     for goal in GOALS:
@@ -104,7 +104,7 @@ def tables(race: Race) -> Iterator[Table]:
             "met": "yes" if goal.holds(rows[goal.title][BFC]) else "NO",
         }
     left_out = len(GOALS) - len(rows)
-    yield Table(
+    return Table(
         f"Times and sizes on the traces are {MEAN}s"
         + (f". This run did not measure {left_out} more goals:" if left_out else ":"),
         rows,
