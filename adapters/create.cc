@@ -1,6 +1,5 @@
 #include "adapters/create.h"
 
-#include <atomic>
 #include <cstdlib>
 #include <iostream>
 #include <memory>
@@ -19,17 +18,15 @@
 namespace bfc {
 
 void internal::DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
-  hooks.on_failure = [path, written = std::make_shared<std::atomic<bool>>(),
-                      then = std::move(hooks.on_failure)](const State& state) {
-    if (!written->exchange(true)) {
-      // The caller's status is taken: it says that memory ran out.
-      const absl::Status status = WriteMemoryDump(state, path);
-      if (!status.ok()) {
-        std::cerr << "bfc: dump_on_failure: " << status.message() << '\n';
-      }
-    }
-    if (then) then(state);
-  };
+  hooks.on_first_failure =
+      [path, then = std::move(hooks.on_first_failure)](const State& state) {
+        // The caller's status is taken: it says that memory ran out.
+        const absl::Status status = WriteMemoryDump(state, path);
+        if (!status.ok()) {
+          std::cerr << "bfc: dump_on_failure: " << status.message() << '\n';
+        }
+        if (then) then(state);
+      };
 }
 
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(

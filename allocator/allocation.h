@@ -1,51 +1,9 @@
-// What is asked of an allocator, and what it knows of each live buffer.
+// Request, Allocation and Observer.
 #ifndef BFC_ALLOCATOR_ALLOCATION_H_
 #define BFC_ALLOCATOR_ALLOCATION_H_
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-
-#include "allocator/backing/backing.h"
-#include "allocator/op_scope.h"
-
-namespace bfc {
-
-struct Request {
-  size_t bytes = 0;
-  // A power of two, or 0. Anything below 256 counts as 256.
-  size_t alignment = 0;
-  // The stream that will use the buffer, and that it is freed on by default.
-  std::optional<Stream> stream;
-  // With Options::timestamps: refuses chunks freed after this timing count.
-  // 0 takes any chunk.
-  uint64_t freed_by_count = 0;
-};
-
-struct Allocation {
-  uintptr_t address = 0;
-  uint64_t requested_bytes = 0;
-  uint64_t allocated_bytes = 0;
-  uint64_t id = 0;  // Unique within the allocator; counts from 1 on one thread.
-  OpLabel label;    // Of the allocating thread.
-  uint32_t region = 0;  // Counted from 0 in order of creation.
-  uint64_t offset = 0;  // From the start of the region.
-  std::optional<Stream> stream;
-};
-
-// Hears every allocation and free, one at a time and in their true order, on
-// the thread that made them. The allocator is locked meanwhile, so an observer
-// must not call it.
-class Observer {
- public:
-  virtual ~Observer() = default;
-  // Called from AddObserver() for each buffer that is already live.
-  virtual void OnAlreadyLive(const Allocation& /*allocation*/) {}
-  virtual void OnAllocate(const Allocation& allocation, size_t alignment) = 0;
-  // `allocation.stream` is the stream that it is freed on.
-  virtual void OnFree(const Allocation& allocation) = 0;
-};
-
-}  // namespace bfc
+#include "allocator/backing/backing.h"  // IWYU pragma: export
+#include "allocator/base/allocation.h"  // IWYU pragma: export
+#include "allocator/op_scope.h"         // IWYU pragma: export
 
 #endif  // BFC_ALLOCATOR_ALLOCATION_H_

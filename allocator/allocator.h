@@ -16,26 +16,18 @@
 #include "absl/status/statusor.h"
 #include "allocator/allocation.h"
 #include "allocator/backing/backing.h"
+#include "allocator/engine/hooks.h"  // IWYU pragma: export
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "allocator/stats.h"
 
 namespace bfc {
+
+class Allocator;
 namespace internal {
 class Engine;
-}
-
-// The parts of a configuration that cannot be written as text. The callbacks
-// run with no lock held, so they may call the allocator.
-struct Hooks {
-  // Replaces Options::backing.
-  std::unique_ptr<Backing> backing;
-  // Called when `bytes` do not fit. Return true after freeing something, and
-  // the request is tried again.
-  std::function<bool(size_t bytes)> on_pressure;
-  // Called with the state at which a request finally failed.
-  std::function<void(const State&)> on_failure;
-};
+Engine& EngineOf(Allocator& allocator);
+}  // namespace internal
 
 class Allocator {
  public:
@@ -53,10 +45,24 @@ class Allocator {
   absl::StatusOr<Allocation> Find(const void* pointer) const;
 
   // A buffer freed on a stream serves that stream again at once, and others
-  // once the work queued before the free has finished.
+  // once the work queued before the free is known to have finished.
   absl::Status DeallocateOnStream(void* pointer, Stream stream);
-  // Notes that `stream` uses the buffer too, so its reuse waits for both.
+  // Notes that `stream` uses the buffer too, so its reuse waits for both. With
+  // a null pointer, only that the stream still exists.
   absl::Status RecordStream(void* pointer, Stream stream);
+
+  // A private pool, for Request::pool. Its memory serves only it, and keeps its
+  // addresses even where it is free, as a CUDA graph needs. That ends with
+  // ReleasePool(); buffers that are still live stay valid.
+  absl::StatusOr<Pool> CreatePool();
+  absl::Status ReleasePool(Pool pool);
+  // Allocates addresses that a private pool has used for the same stream, and
+  // that are free.
+  absl::Status AllocateAt(void* pointer, const Request& request);
+  // Between these, which nest, the device is not asked or waited for and no
+  // memory is released or moved.
+  void BeginCapture();
+  void EndCapture();
 
   // The freed_at_count of the latest stamped free.
   uint64_t timing_count() const;
@@ -77,6 +83,8 @@ class Allocator {
   // While there is an observer, threads take turns. Remove it before it dies.
   void AddObserver(Observer* observer);
   void RemoveObserver(Observer* observer);
+  // The watcher replaces any other, and first hears of what is held already.
+  void WatchMemory(MemoryWatcher watcher);
 
   // As given at creation, with `limit`, `growth` and `shards` filled in, and
   // `page_size` if paged.
@@ -84,7 +92,7 @@ class Allocator {
   bool host_accessible() const;
 
  private:
-  friend class internal::Engine;
+  friend internal::Engine& internal::EngineOf(Allocator&);
   std::unique_ptr<internal::Engine> engine_;
 };
 

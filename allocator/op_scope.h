@@ -6,33 +6,9 @@
 #include <cstdint>
 #include <string_view>
 
+#include "allocator/base/op_name.h"  // IWYU pragma: export
+
 namespace bfc {
-
-// A name interned for the life of the process. Making one costs a hash lookup;
-// copying it is free. The default is the empty name.
-class OpName {
- public:
-  OpName() = default;
-  explicit OpName(std::string_view text);
-  static OpName FromId(uint32_t id) {
-    OpName name;
-    name.id_ = id;
-    return name;
-  }
-
-  uint32_t id() const { return id_; }
-  // Null-terminated, and valid for good.
-  std::string_view text() const;
-  bool operator==(const OpName&) const = default;
-
- private:
-  uint32_t id_ = 0;
-};
-
-struct OpLabel {
-  OpName op_name;
-  uint64_t step_id = 0;
-};
 
 OpLabel CurrentOpLabel();
 void SetOpLabel(OpLabel label);

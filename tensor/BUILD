@@ -8,10 +8,13 @@ cc_library(
     hdrs = ["trace_recorder.h"],
     deps = [
         "//allocator",
+        "//allocator/engine",
+        "//dump/formats:output_file",
         "//dump/formats:trace_csv",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/time",
     ],
 )
 
@@ -59,9 +62,12 @@ cc_library(
     deps = [
         ":tensor",
         "//allocator",
+        "//allocator/platform:fork_guard",
+        "//allocator/platform:mutex",
         "//dump/formats:output_file",
         "//dump/formats:utf8",
         "//proto:memory_log_cc_proto",
+        "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

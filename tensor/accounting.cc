@@ -1,11 +1,12 @@
 #include "tensor/accounting.h"
 
 #include <algorithm>
-#include <mutex>
 #include <string>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "allocator/platform/fork_guard.h"
 #include "proto/memory_log.pb.h"
 #include "tensor/description.h"
 
@@ -26,7 +27,7 @@ class internal::Ledger {
 
   // Negative for a free.
   void Record(int64_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const ProcessLock lock;
     AllocationRecord* record = used_.add_allocation_records();
     record->set_alloc_micros(absl::ToUnixMicros(absl::Now()));
     record->set_alloc_bytes(bytes);
@@ -37,23 +38,26 @@ class internal::Ledger {
   }
 
   void Close() {
-    const std::lock_guard lock(mutex_);
+    const ProcessLock lock;
     used_.set_allocator_bytes_in_use(*allocator_bytes_in_use_);
     allocator_bytes_in_use_ = nullptr;
   }
 
   AllocatorMemoryUsed Read() {
-    const std::lock_guard lock(mutex_);
+    const ProcessLock lock;
     if (is_open()) used_.set_allocator_bytes_in_use(*allocator_bytes_in_use_);
     return used_;
   }
 
  private:
-  bool is_open() const { return allocator_bytes_in_use_ != nullptr; }
+  bool is_open() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(process_mutex) {
+    return allocator_bytes_in_use_ != nullptr;
+  }
 
-  std::mutex mutex_;
-  const std::atomic<int64_t>* allocator_bytes_in_use_;
-  AllocatorMemoryUsed used_;
+  // A mutex of its own could be inherited locked by the child of a fork.
+  const std::atomic<int64_t>* allocator_bytes_in_use_
+      ABSL_GUARDED_BY(process_mutex);
+  AllocatorMemoryUsed used_ ABSL_GUARDED_BY(process_mutex);
 };
 
 Accountant::Accountant(Allocator& allocator) : allocator_(allocator) {

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <cstddef>
-#include <mutex>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "allocator/op_scope.h"
+#include "allocator/platform/mutex.h"
 #include "dump/formats/output_file.h"
 #include "dump/formats/utf8.h"
 #include "proto/memory_log.pb.h"
@@ -42,13 +42,13 @@ class MemoryLog::File {
     const std::string line =
         absl::StrCat("__LOG_MEMORY__ ", message.GetDescriptor()->name(), " { ",
                      message.ShortDebugString(), " }\n");
-    const std::lock_guard lock(mutex_);
+    const internal::MutexLock lock(mutex_);
     if (!committed_) file_.Write(line);
   }
 
   absl::Status Commit() {
     if (InForkedChild()) return absl::OkStatus();
-    const std::lock_guard lock(mutex_);
+    const internal::MutexLock lock(mutex_);
     committed_ = true;
     return file_.Commit();
   }
@@ -58,9 +58,9 @@ class MemoryLog::File {
   bool InForkedChild() const { return getpid() != owner_; }
 
   const pid_t owner_ = getpid();
-  std::mutex mutex_;
-  OutputFile file_;
-  bool committed_ = false;
+  internal::Mutex mutex_;
+  OutputFile file_ ABSL_GUARDED_BY(mutex_);
+  bool committed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 class MemoryLog::Watcher final : public Observer {

@@ -1,86 +1,152 @@
 #include "tensor/trace_recorder.h"
 
-#include <cstddef>
-#include <cstdint>
-#include <thread>
-#include <utility>
+#include <unistd.h>
 
-#include "absl/container/flat_hash_map.h"
-#include "allocator/allocation.h"
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
+#include <thread>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "allocator/engine/engine.h"
+#include "allocator/engine/journal.h"
 #include "allocator/op_scope.h"
+#include "dump/formats/output_file.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {
 
-// The allocator's lock guards all of it.
-class TraceRecorder::Writer final : public Observer {
+using internal::JournalEntry;
+using internal::JournalQueue;
+
+class TraceRecorder::Writer {
  public:
-  explicit Writer(TraceWriter trace) : trace_(std::move(trace)) {}
-
-  void OnAlreadyLive(const Allocation& allocation) override {
-    TraceRow row = RowFor(Event::Kind::kLiveAtStart, allocation);
-    row.step.reset();
-    trace_.Write(row);
+  Writer(internal::Engine& engine, TraceWriter trace)
+      : engine_(engine), trace_(std::move(trace)) {
+    engine.StartJournal(queue_);
+    try {
+      thread_ = std::thread([this] { Run(); });
+    } catch (...) {
+      engine.StopJournal(queue_);
+      throw;
+    }
   }
 
-  void OnAllocate(const Allocation& allocation, size_t alignment) override {
-    TraceRow row = RowFor(Event::Kind::kAllocate, allocation);
-    row.alignment = alignment;
-    trace_.Write(row);
-  }
+  bool IsInherited() const { return getpid() != pid_; }
 
-  void OnFree(const Allocation& allocation) override {
-    trace_.Write(RowFor(Event::Kind::kFree, allocation));
+  absl::Status Close() {
+    if (!thread_.joinable()) return status_;
+    engine_.StopJournal(queue_);
+    queue_->Close();
+    thread_.join();
+    if (queue_->lost_some()) {
+      status_ = absl::ResourceExhaustedError(
+          "the host had no memory for some of the trace's rows");
+    }
+    if (status_.ok()) status_ = trace_.Commit();
+    return status_;
   }
-
-  absl::Status Commit() { return trace_.Commit(); }
 
  private:
-  TraceRow RowFor(Event::Kind kind, const Allocation& allocation) {
-    TraceRow row = {.kind = kind,
-                    .id = allocation.id,
-                    .bytes = allocation.requested_bytes,
-                    .step = static_cast<int64_t>(CurrentOpLabel().step_id),
-                    .name = allocation.label.op_name.text(),
-                    .thread = ThreadNumber()};
-    if (allocation.stream) {
-      row.stream = static_cast<uintptr_t>(*allocation.stream);
+  void Run() try {
+    constexpr absl::Duration kMostDelay = absl::Milliseconds(100);
+    for (JournalQueue::Cut cut; queue_->Pop(cut, kMostDelay);) {
+      if (cut.empty()) {
+        engine_.CutJournal(/*wait=*/false);
+        continue;
+      }
+      VisitInOrder(cut, [this](const JournalEntry& entry) { Write(entry); });
+      trace_.Flush();
     }
-    return row;
+  } catch (const std::exception& exception) {
+    queue_->Close();  // So that the job does not wait for this thread.
+    status_ = absl::InternalError(exception.what());
+  }
+
+  [[gnu::always_inline]] void Write(const JournalEntry& entry) {
+    using Kind = JournalEntry::Kind;
+    TraceRow& row = row_;
+    row.kind = entry.kind == Kind::kFree          ? Event::Kind::kFree
+               : entry.kind == Kind::kLiveAtStart ? Event::Kind::kLiveAtStart
+                                                  : Event::Kind::kAllocate;
+    row.failed = entry.kind == Kind::kFail;
+    row.id = entry.id;
+    row.bytes = entry.bytes;
+    row.step = static_cast<int64_t>(entry.step);
+    if (entry.kind == Kind::kLiveAtStart) row.step.reset();
+    row.name_cell = CellOf(entry.op_name);
+    row.alignment = uint64_t{entry.alignment_bits != 0}
+                    << (entry.alignment_bits - 1) % 64U;
+    row.stream = static_cast<uintptr_t>(entry.stream);
+    if (!entry.on_stream) row.stream.reset();
+    row.thread = NumberOf(entry.thread);
+    trace_.Write(row);
+  }
+
+  std::string_view CellOf(uint32_t op_name) {
+    while (cells_.size() <= op_name) {
+      cells_.push_back(
+          TraceWriter::CellOf(OpName::FromId(cells_.size()).text()));
+    }
+    return cells_[op_name];
   }
 
   // From 0, in order of first appearance.
-  uint64_t ThreadNumber() {
-    const uint64_t next = threads_.size();
-    return threads_.try_emplace(std::this_thread::get_id(), next).first->second;
+  uint64_t NumberOf(uint16_t thread) {
+    if (thread >= numbers_.size()) numbers_.resize(thread + 1);
+    if (numbers_[thread] == 0) numbers_[thread] = ++threads_seen_;
+    return numbers_[thread] - 1;
   }
 
+  internal::Engine& engine_;
+  const std::shared_ptr<JournalQueue> queue_ = std::make_shared<JournalQueue>();
+  const pid_t pid_ = getpid();
+  std::thread thread_;
+
+  // The thread's, until it is joined.
   TraceWriter trace_;
-  absl::flat_hash_map<std::thread::id, uint64_t> threads_;
+  absl::Status status_;
+  TraceRow row_;
+  std::vector<std::string> cells_;
+  std::vector<uint32_t> numbers_;
+  uint32_t threads_seen_ = 0;
 };
 
 absl::StatusOr<std::unique_ptr<TraceRecorder>> TraceRecorder::Start(
     Allocator& allocator, const std::string& path) {
-  absl::StatusOr<TraceWriter> trace = TraceWriter::Create(
-      path, {.alignment = true, .stream = true, .thread = true});
+  constexpr TraceColumns kColumns = {
+      .alignment = true, .stream = true, .thread = true};
+  absl::StatusOr<TraceWriter> trace =
+      TraceWriter::Create(path, kColumns, OutputFile::Unfinished::kStays);
+  // Another recorder has PATH.partial. The last to close wins the path.
+  if (absl::IsAlreadyExists(trace.status())) {
+    trace = TraceWriter::Create(path, kColumns);
+  }
   if (!trace.ok()) return trace.status();
-  return std::unique_ptr<TraceRecorder>(new TraceRecorder(
-      allocator, std::make_unique<Writer>(*std::move(trace))));
+  return std::unique_ptr<TraceRecorder>(
+      new TraceRecorder(std::make_unique<Writer>(internal::EngineOf(allocator),
+                                                 *std::move(trace))));
 }
 
-TraceRecorder::TraceRecorder(Allocator& allocator,
-                             std::unique_ptr<Writer> writer)
-    : allocator_(&allocator), writer_(std::move(writer)) {
-  allocator_->AddObserver(writer_.get());
-}
+TraceRecorder::TraceRecorder(std::unique_ptr<Writer> writer)
+    : writer_(std::move(writer)) {}
 
-TraceRecorder::~TraceRecorder() { Close().IgnoreError(); }
+TraceRecorder::~TraceRecorder() {
+  // A fork may have caught the parent's thread in the middle of anything.
+  if (writer_->IsInherited()) {
+    std::ignore = writer_.release();
+  } else {
+    writer_->Close().IgnoreError();
+  }
+}
 
 absl::Status TraceRecorder::Close() {
-  if (allocator_ != nullptr) {
-    std::exchange(allocator_, nullptr)->RemoveObserver(writer_.get());
-  }
-  return writer_->Commit();
+  return writer_->IsInherited() ? absl::OkStatus() : writer_->Close();
 }
 
 }  // namespace bfc

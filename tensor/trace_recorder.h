@@ -10,8 +10,9 @@
 
 namespace bfc {
 
-// Writes a live allocator's history as trace CSV, for `bfc replay`. The
-// allocator's threads take turns meanwhile. A forked child writes nothing.
+// Writes a live allocator's history as trace CSV, for `bfc replay`. A thread
+// of its own writes PATH.partial as the job runs, at most a tenth of a second
+// behind, so a job that is killed leaves that. A forked child writes nothing.
 class TraceRecorder {
  public:
   // The trace starts with the buffers that are already live. The allocator
@@ -22,16 +23,15 @@ class TraceRecorder {
   TraceRecorder(const TraceRecorder&) = delete;
   TraceRecorder& operator=(const TraceRecorder&) = delete;
 
-  // Stops, and only now puts the file in place. If a write failed, as on a full
-  // disk, reports that and leaves the path as it was. Other threads may be
-  // allocating.
+  // Stops, and only now renames the file to its path. If a write failed, as on
+  // a full disk, reports that and leaves the path as it was. Other threads may
+  // be allocating.
   absl::Status Close();
 
  private:
   class Writer;
-  TraceRecorder(Allocator& allocator, std::unique_ptr<Writer> writer);
+  explicit TraceRecorder(std::unique_ptr<Writer> writer);
 
-  Allocator* allocator_;  // Null once closed.
   std::unique_ptr<Writer> writer_;
 };
 

@@ -32,6 +32,7 @@ cc_library(
         "//allocator/backing/cuda:cuda_driver",
         "//allocator/base:version",
         "//allocator/engine",
+        "//allocator/threads",
         "//dump/formats:memory_dump",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/strings",

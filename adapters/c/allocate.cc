@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/base/attributes.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "adapters/c/handle.h"
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
-#include "allocator/backing/backing.h"
 #include "allocator/engine/engine.h"
 #include "allocator/engine/fast_path.h"
 #include "bfc/bfc.h"
@@ -16,65 +15,99 @@
 namespace {
 
 using bfc::Allocator;
+using bfc::Stream;
+using bfc::internal::Engine;
 using bfc::internal::Guarded;
 
-bfc::Stream AsStream(void* stream) {
-  return bfc::Stream{reinterpret_cast<uintptr_t>(stream)};
+Stream AsStream(void* stream) {
+  return Stream{reinterpret_cast<uintptr_t>(stream)};
 }
 
-ABSL_ATTRIBUTE_NOINLINE void* AllocateOrReport(
-    bfc_allocator* handle, size_t bytes, size_t alignment,
-    std::optional<bfc::Stream> stream) {
+void* AllocateOrReport(Engine& engine, const bfc::Request& request) {
   void* pointer = nullptr;
-  Guarded(handle, [&](Allocator&) {
-    const absl::StatusOr<void*> result = handle->engine.Allocate(
-        {.bytes = bytes, .alignment = alignment, .stream = stream});
+  Guarded([&] {
+    const absl::StatusOr<void*> result = engine.Allocate(request);
     pointer = result.value_or(nullptr);
     return result.status();
   });
   return pointer;
 }
 
-ABSL_ATTRIBUTE_NOINLINE int DeallocateOrReport(bfc_allocator* handle,
-                                               void* pointer) {
-  return Guarded(handle, [&](Allocator&) {
-    return handle->engine.Deallocate(pointer, std::nullopt);
-  });
+struct Reported {
+  [[gnu::noinline]] static void* Allocate(Engine& engine, size_t bytes,
+                                          size_t alignment, auto... stream) {
+    return AllocateOrReport(
+        engine, {bytes, alignment, std::optional<Stream>(stream...)});
+  }
+  [[gnu::noinline]] static int Deallocate(Engine& engine, void* pointer,
+                                          auto... stream) {
+    return Guarded([&] {
+      return engine.Deallocate(pointer, std::optional<Stream>(stream...));
+    });
+  }
+};
+using Plain = bfc::internal::FastPath<Reported>;
+using OnStream = bfc::internal::FastPath<Reported, Stream>;
+
+[[gnu::cold, gnu::noinline]] int ReportNull() {
+  return Guarded(nullptr, [](Allocator&) { return absl::OkStatus(); });
+}
+[[gnu::cold, gnu::noipa]] void* NothingFromNull() {
+  ReportNull();
+  return nullptr;
 }
 
 }  // namespace
 
 void* bfc_allocate(bfc_allocator* allocator, size_t bytes, size_t alignment) {
-  if (allocator != nullptr) [[likely]] {
-    void* pointer = TryAllocate(allocator->engine, bytes, alignment);
-    if (pointer != nullptr) [[likely]]
-      return pointer;
-  }
-  return AllocateOrReport(allocator, bytes, alignment, std::nullopt);
+  if (allocator == nullptr) return NothingFromNull();
+  return Plain::Allocate(allocator->engine, bytes, alignment);
 }
 
 int bfc_deallocate(bfc_allocator* allocator, void* pointer) {
-  if (allocator != nullptr && TryDeallocate(allocator->engine, pointer))
-      [[likely]] {
-    return BFC_OK;
-  }
-  return DeallocateOrReport(allocator, pointer);
+  if (allocator == nullptr) return ReportNull();
+  return Plain::Deallocate(allocator->engine, pointer);
 }
 
 void* bfc_allocate_on_stream(bfc_allocator* allocator, size_t bytes,
                              size_t alignment, void* stream) {
-  return AllocateOrReport(allocator, bytes, alignment, AsStream(stream));
+  if (allocator == nullptr) return NothingFromNull();
+  return OnStream::Allocate(allocator->engine, bytes, alignment,
+                            AsStream(stream));
 }
 
 int bfc_deallocate_on_stream(bfc_allocator* allocator, void* pointer,
                              void* stream) {
-  return Guarded(allocator, [&](Allocator& target) {
-    return target.DeallocateOnStream(pointer, AsStream(stream));
-  });
+  if (allocator == nullptr) return ReportNull();
+  return OnStream::Deallocate(allocator->engine, pointer, AsStream(stream));
 }
 
 int bfc_record_stream(bfc_allocator* allocator, void* pointer, void* stream) {
   return Guarded(allocator, [&](Allocator& target) {
     return target.RecordStream(pointer, AsStream(stream));
   });
+}
+
+void* bfc_allocate_in_pool(bfc_allocator* allocator, bfc_pool pool,
+                           size_t bytes, size_t alignment, void* stream) {
+  if (allocator == nullptr) return NothingFromNull();
+  if (pool == 0) {
+    return OnStream::Allocate(allocator->engine, bytes, alignment,
+                              AsStream(stream));
+  }
+  return AllocateOrReport(allocator->engine, {.bytes = bytes,
+                                              .alignment = alignment,
+                                              .stream = AsStream(stream),
+                                              .pool = bfc::Pool{pool}});
+}
+
+void* bfc_allocate_at(bfc_allocator* allocator, bfc_pool pool, void* address,
+                      size_t bytes, size_t alignment, void* stream) {
+  const int error = Guarded(allocator, [&](Allocator& target) {
+    return target.AllocateAt(address, {.bytes = bytes,
+                                       .alignment = alignment,
+                                       .stream = AsStream(stream),
+                                       .pool = bfc::Pool{pool}});
+  });
+  return error == BFC_OK ? address : nullptr;
 }

@@ -22,17 +22,27 @@ int Report(const absl::Status& status);
 // Null, after reporting why, if there is no allocator.
 bfc_allocator* NewHandle(absl::StatusOr<std::unique_ptr<Allocator>> allocator);
 
+// Reports the exception that is being handled.
+int ReportException(const std::exception& exception) noexcept;
+
 // Reports what `call` returns, or throws: nothing may unwind into C.
 template <typename Call>
-int Guarded(const bfc_allocator* handle, Call call) {
-  if (handle == nullptr) {
-    return Report(absl::InvalidArgumentError("the allocator is NULL"));
-  }
+int Guarded(Call call) {
   try {
-    return Report(call(*handle->allocator));
+    return Report(call());
   } catch (const std::exception& exception) {
-    return Report(absl::InternalError(exception.what()));
+    return ReportException(exception);
   }
+}
+
+template <typename Call>
+int Guarded(const bfc_allocator* handle, Call call) {
+  return Guarded([&]() -> absl::Status {
+    if (handle == nullptr) {
+      return absl::InvalidArgumentError("the allocator is NULL");
+    }
+    return call(*handle->allocator);
+  });
 }
 
 }  // namespace bfc::internal

@@ -1,9 +1,11 @@
+#include <exception>
+#include <new>
 #include <string>
 
 #include "absl/status/status.h"
 #include "adapters/c/handle.h"
-#include "allocator/engine/thread_state.h"
 #include "allocator/error.h"
+#include "allocator/threads/thread_state.h"
 #include "bfc/bfc.h"
 
 // The error is kept in the thread's state, not in a thread_local string, which
@@ -15,6 +17,19 @@ int bfc::internal::Report(const absl::Status& status) {
   self.last_error = static_cast<int>(ErrorOf(status));
   self.last_error_message = status.message();
   return self.last_error;
+}
+
+int bfc::internal::ReportException(const std::exception& exception) noexcept {
+  try {
+    return Report(absl::InternalError(exception.what()));
+  } catch (const std::bad_alloc&) {
+    // With no memory for a message, there is still the code.
+    if (ThreadState* self = this_thread.state) {
+      self->last_error = BFC_OTHER_ERROR;
+      self->last_error_message.clear();
+    }
+    return BFC_OTHER_ERROR;
+  }
 }
 
 int bfc_last_error(const char** message) {

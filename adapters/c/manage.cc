@@ -15,10 +15,10 @@
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
 #include "allocator/base/version.h"
-#include "allocator/engine/engine.h"
 #include "allocator/error.h"
 #include "allocator/op_scope.h"
 #include "allocator/stats.h"
+#include "allocator/threads/thread_state.h"
 #include "bfc/bfc.h"
 #include "dump/formats/encoding.h"
 #include "dump/formats/memory_dump.h"
@@ -50,7 +50,7 @@ bfc_allocator* bfc::internal::NewHandle(
         "option timestamps: only the C++ API can advance the safe frontier"));
     return nullptr;
   }
-  return new bfc_allocator{Engine::Of(**allocator), *std::move(allocator)};
+  return new bfc_allocator{EngineOf(**allocator), *std::move(allocator)};
 }
 
 bfc_allocator* bfc_create(const char* options, char* error, size_t error_size) {
@@ -140,8 +140,51 @@ int bfc_write_dump(bfc_allocator* allocator, const char* path) {
   });
 }
 
-void bfc_set_scope(const char* op_name, uint64_t step_id) {
-  bfc::SetOpLabel({bfc::OpName(op_name == nullptr ? "" : op_name), step_id});
+void bfc_set_scope(const char* op_name, uint64_t step_id) try {
+  auto& self = bfc::internal::ThreadState::Current();
+  self.label = {bfc::OpName(), step_id};
+  if (op_name != nullptr) self.label.op_name = self.names.Intern(op_name);
+} catch (const std::bad_alloc&) {
+  return;  // The allocations stay unnamed.
+}
+
+int bfc_create_pool(bfc_allocator* allocator, bfc_pool* pool) {
+  return Guarded(allocator, [&](Allocator& target) {
+    if (pool == nullptr) return absl::InvalidArgumentError("the pool is NULL");
+    const absl::StatusOr<bfc::Pool> created = target.CreatePool();
+    if (created.ok()) *pool = static_cast<bfc_pool>(*created);
+    return created.status();
+  });
+}
+
+int bfc_release_pool(bfc_allocator* allocator, bfc_pool pool) {
+  return Guarded(allocator, [&](Allocator& target) {
+    return target.ReleasePool(bfc::Pool{pool});
+  });
+}
+
+void bfc_begin_capture(bfc_allocator* allocator) {
+  if (allocator != nullptr) allocator->allocator->BeginCapture();
+}
+
+void bfc_end_capture(bfc_allocator* allocator) {
+  if (allocator != nullptr) allocator->allocator->EndCapture();
+}
+
+int bfc_watch_memory(bfc_allocator* allocator, bfc_memory_watcher watcher,
+                     void* context) {
+  return Guarded(allocator, [&](Allocator& target) {
+    bfc::MemoryWatcher forward;
+    if (watcher != nullptr) {
+      forward = [=](uintptr_t address, size_t bytes, bfc::MemoryChange change,
+                    bfc::Pool pool) {
+        watcher(context, reinterpret_cast<void*>(address), bytes,
+                static_cast<int>(change), static_cast<bfc_pool>(pool));
+      };
+    }
+    target.WatchMemory(std::move(forward));
+    return absl::OkStatus();
+  });
 }
 
 const char* bfc_version() { return bfc::kVersion; }

@@ -8,11 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+
+#include "allocator/base/stream.h"  // IWYU pragma: export
 
 namespace bfc {
-
-// A queue of device work. For CUDA, the CUstream handle; 0 is a valid stream.
-enum class Stream : uintptr_t {};
 
 // Address ranges whose pages come and go, for growth=paged. Addresses and sizes
 // are multiples of the page size that the range was reserved with. A call that
@@ -58,6 +58,18 @@ class StreamEvents {
   virtual bool Synchronize(Stream stream) = 0;
   // Called once for every event recorded.
   virtual void Recycle(Event event) = 0;
+
+  // The rest is optional. Without it, every free on a stream records an event.
+  //
+  // With it, a stream reuses its own memory with no call here, and a stream
+  // other than 0 is named only during a call that the user named it in, so it
+  // may be destroyed at any time. Memory is released or moved only after a
+  // SynchronizeAll() that began after its last free.
+  virtual bool CanSynchronizeAll() const { return false; }
+  // Waits for the work queued so far on every stream, destroyed ones too.
+  virtual bool SynchronizeAll() { return false; }
+  // Has the later work of `stream` wait for the same, without blocking.
+  virtual bool OrderAfterAll(Stream /*stream*/) { return false; }
 };
 
 class Backing {
@@ -70,6 +82,7 @@ class Backing {
   virtual bool host_accessible() const = 0;
 
   // `bytes` is a multiple of 256, and so must the address be. Empty to refuse.
+  // A region at 0, which would be a null pointer, is given back unused.
   virtual std::optional<uintptr_t> AcquireRegion(size_t bytes) = 0;
   virtual void ReleaseRegion(uintptr_t address, size_t bytes) = 0;
 
@@ -77,6 +90,10 @@ class Backing {
   virtual Pager* pager() { return nullptr; }
   // Null if work is never asynchronous; streams are then ignored.
   virtual StreamEvents* stream_events() { return nullptr; }
+
+  // What went wrong, if a call since the last time of asking failed for another
+  // reason than a lack of memory. The request then fails with this message.
+  virtual std::string TakeFault() { return {}; }
 };
 
 }  // namespace bfc

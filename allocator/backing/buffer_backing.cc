@@ -6,13 +6,19 @@
 #include <memory>
 #include <optional>
 
-#include "allocator/backing/address_set.h"
 #include "allocator/backing/backing.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/extent_set.h"
+#include "allocator/base/units.h"
 
 namespace bfc {
 namespace {
 
-constexpr size_t kAlignment = 256;
+using internal::Address;
+using internal::Bytes;
+using internal::Extent;
+
+constexpr size_t kAlignment = Raw(internal::kGranule);
 
 class BufferBacking final : public Backing {
  public:
@@ -24,27 +30,31 @@ class BufferBacking final : public Backing {
       return;
     }
     capacity_ = bytes - bytes % kAlignment;
-    const auto begin = reinterpret_cast<uintptr_t>(data);
-    unused_.Add({begin, begin + capacity_});
+    unused_.Add(Extent::At(internal::AddressOf(data), Bytes{capacity_}));
   }
 
   uint64_t capacity() const override { return capacity_; }
   bool host_accessible() const override { return host_accessible_; }
 
   std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
-    const std::optional<uintptr_t> address = unused_.FirstFit(bytes);
-    if (address) unused_.Remove({*address, *address + bytes});
-    return address;
+    const std::optional<Address> address = unused_.FirstFit(Bytes{bytes});
+    if (!address) return std::nullopt;
+    unused_.Reserve(regions_ + 2);  // So that no release can fail.
+    unused_.Remove(Extent::At(*address, Bytes{bytes}));
+    ++regions_;
+    return Raw(*address);
   }
 
   void ReleaseRegion(uintptr_t address, size_t bytes) override {
-    unused_.Add({address, address + bytes});
+    unused_.Add(Extent::At(Address{address}, Bytes{bytes}));
+    --regions_;
   }
 
  private:
   bool host_accessible_;
   uint64_t capacity_ = 0;
-  internal::AddressSet unused_;
+  internal::ExtentSet unused_;
+  size_t regions_ = 0;
 };
 
 }  // namespace

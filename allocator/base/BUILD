@@ -3,7 +3,10 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 cc_library(
     name = "byte_size",
     srcs = ["byte_size.cc"],
-    hdrs = ["byte_size.h"],
+    hdrs = [
+        "byte_size.h",
+        "format.h",
+    ],
     visibility = ["//:__subpackages__"],
     deps = [
         "@abseil-cpp//absl/numeric:int128",
@@ -32,5 +35,67 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "units",
+    srcs = ["extent_set.cc"],
+    hdrs = [
+        "extent.h",
+        "extent_set.h",
+        "reserved_set.h",
+        "shared_field.h",
+        "units.h",
+    ],
+    visibility = [
+        "//allocator:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+)
+
+cc_library(
+    name = "stream",
+    hdrs = ["stream.h"],
+    visibility = ["//allocator:__subpackages__"],
+)
+
+cc_library(
+    name = "op_name",
+    srcs = ["op_name.cc"],
+    hdrs = ["op_name.h"],
+    implementation_deps = [
+        "//allocator/platform:fork_guard",
+        "//allocator/platform:mutex",
+        "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/hash",
+    ],
+    visibility = ["//allocator:__subpackages__"],
+)
+
+# The types that the public headers pass on.
+cc_library(
+    name = "base",
+    srcs = [
+        "error.cc",
+        "options.cc",
+    ],
+    hdrs = [
+        "allocation.h",
+        "error.h",
+        "options.h",
+        "stats.h",
+    ],
+    implementation_deps = [
+        ":byte_size",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:cord",
+    ],
+    visibility = ["//allocator:__subpackages__"],
+    deps = [
+        ":op_name",
+        ":stream",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -15,7 +15,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "allocator/base/format.h"
 
 namespace bfc {
 namespace {
@@ -71,7 +71,7 @@ std::string FormatSize(uint64_t bytes) {
   double value = static_cast<double>(bytes) / 1024;
   size_t unit = 0;
   for (; value >= 1024; ++unit) value /= 1024;
-  return absl::StrFormat("%.*f %s", value < 100 ? 2 : 1, value, kUnits[unit]);
+  return internal::Format("%.*f %s", value < 100 ? 2 : 1, value, kUnits[unit]);
 }
 
 }  // namespace bfc

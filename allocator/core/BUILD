@@ -5,12 +5,15 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = [
-        "//allocator:__pkg__",
         "//allocator/engine:__pkg__",
-        "//tests/allocator:__pkg__",
+        "//allocator/growth:__pkg__",
+        "//allocator/policy:__pkg__",
+        "//allocator/streams:__pkg__",
+        "//allocator/threads:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
-        "@abseil-cpp//absl/base:core_headers",
-        "@abseil-cpp//absl/container:btree",
+        "//allocator/base:op_name",
+        "//allocator/base:units",
     ],
 )

@@ -2,15 +2,21 @@
 #define BFC_ALLOCATOR_CORE_ARENA_H_
 
 #include <algorithm>
+#include <cassert>
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <utility>
 
-#include "absl/base/attributes.h"
-#include "allocator/core/chunk_label.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/op_name.h"
+#include "allocator/base/shared_field.h"
+#include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
-#include "allocator/core/extent.h"
 #include "allocator/core/free_index.h"
 #include "allocator/core/live_table.h"
+#include "allocator/core/placement_rules.h"
+#include "allocator/core/size_cache.h"
 #include "allocator/core/usage.h"
 
 namespace bfc::internal {
@@ -20,87 +26,141 @@ struct RegionRecord {
   uint32_t ordinal = 0;  // In order of creation.
   // Never changes: splits and merges keep the lower chunk's record.
   ChunkId first = kNoChunk;
+  Address used_end{};  // Nothing above it has been handed out.
 };
 
-// Exact best fit with immediate coalescing, over regions that others supply.
-// Deterministic, and never touches the memory. Not thread-safe.
+// Best fit with coalescing, over regions that others supply. Deterministic, and
+// never touches the memory. Not thread-safe.
 //
-// TryAllocate() and TryFree() are the common cases, whole. The rest are their
-// steps, from which growth, alignment and streams are built. A chunk is
-// "detached" while it is neither live nor in the free index.
+// The Try methods are the common cases, whole; one that fails changes nothing.
+// The rest are their steps, from which growth, alignment and streams are built.
+// A chunk is "detached" while it is in no table or index.
 class Arena {
  public:
-  // A hole is split if what remains is at least the request or `split_bytes`.
   // Allocation ids and action counts start after `first_serial`.
-  Arena(uint64_t split_bytes, uint64_t first_serial);
+  explicit Arena(const PlacementRules& rules = {}, uint64_t first_serial = 0);
 
-  // The address; or 0, changing nothing, if the request is empty or the largest
-  // so far, if its best fit lacks pages, or if Reserve() is due.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE uint64_t TryAllocate(uint64_t bytes,
-                                                    const ChunkLabel& label) {
-    if (bytes - 1 >= usage_.largest_alloc_size) [[unlikely]]
-      return 0;
-    const uint64_t size = RoundUp(bytes, kGranule);
-    const ChunkId filed = free_.BestFiled(chunks_, size);
-    return free_.NewestFitsBetter(chunks_, filed, size)
-               ? TryCarve</*kNewest=*/true>(free_.newest(), bytes, label)
-               : TryCarve</*kNewest=*/false>(filed, bytes, label);
+  // False if the request is empty, or the largest so far.
+  bool IsUsual(Bytes bytes) const {
+    return bytes - Bytes{1} < usage_.largest_alloc_size;
   }
 
-  // False, changing nothing, unless `address` is live and on no stream.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE bool TryFree(uint64_t address) {
-    ChunkId* link = live_.LinkTo(chunks_, address);
-    const ChunkId id = *link;
-    if (id == kNoChunk || chunks_[id].state != ChunkState::kLive) [[unlikely]] {
-      return false;
-    }
-    Retire(link);
-    Coalesce(id);
+  // These take a usual request, whose `size` is `bytes` rounded up to
+  // `alignment`. TryCarve() fails if the best fit is not ready or not aligned,
+  // if a new nursery is due, or if Reserve() is.
+  [[gnu::always_inline]] Address TryReuse(Bytes bytes, Bytes size,
+                                          Bytes alignment,
+                                          const OpLabel& label) {
+    if (size > SizeCache::kLargest) return kNoAddress;
+    const ChunkId id = cache_.Top(size);
+    if (id == kNoChunk) return kNoAddress;
+    ChunkRecord& chunk = chunks_[id];
+    const Address address = chunk.address;
+    if (!Suits(address, alignment)) [[unlikely]]
+      return kNoAddress;
+    if (address == kNoAddress) __builtin_unreachable();
+    cache_.Pop(size, chunk);
+    Label(chunk, size, bytes, label);
+    return address;
+  }
+  [[gnu::always_inline]] Address TryCarve(Bytes bytes, Bytes size,
+                                          Bytes alignment,
+                                          const OpLabel& label) {
+    const ChunkId filed = free_.BestFiled(chunks_, size);
+    return free_.NewestFitsBetter(chunks_, filed, size)
+               ? TryCarve<From::kNewest>(free_.newest(), bytes, size, alignment,
+                                         label)
+               : TryCarve<From::kFiled>(filed, bytes, size, alignment, label);
+  }
+
+  // The link to the live or cached chunk at `address`, or one to kNoChunk.
+  [[gnu::always_inline]] ChunkId* LinkTo(Address address) {
+    return live_.LinkTo(chunks_, address);
+  }
+  // These free a live chunk.
+  [[gnu::always_inline]] bool TryCache(ChunkId id) {
+    ChunkRecord& chunk = chunks_[id];
+    const Bytes size = chunk.size;
+    if (size > rules_.largest_cached || !cache_.HasRoom(size)) return false;
+    chunk.action_count = usage_.NoteFree(size, size - Bytes{chunk.padding});
+    cache_.Push(size, id, chunk);
+    chunk.set_state(ChunkState::kSetAside);
     return true;
+  }
+  // Returns what it has merged into.
+  [[gnu::always_inline]] ChunkId FreeAndMerge(ChunkId* link) {
+    const ChunkId id = *link;
+    Retire(link);
+    return Merge(id, chunks_[id].action_count);
   }
 
   // Makes room for the records that one request can need. Throws
   // std::bad_alloc, changing no chunk.
-  void Reserve();
+  void Reserve(int more_records = 0);
+  bool IsReserved(int more_records = 0) const {
+    return chunks_.HasUnused(kRecordsPerRequest + more_records);
+  }
+  // If the tables are far too large, replaces them and renumbers every chunk.
+  // Requires that none is set aside, pending or leaving. Throws std::bad_alloc,
+  // changing nothing.
+  bool Shrink();
 
-  // Adds a region as one free chunk. Requires Reserve().
-  void AddRegion(Extent extent, uint32_t ordinal, bool backed);
+  // Adds a region as one free chunk, none of which is ready. Requires
+  // Reserve(). Throws std::bad_alloc, changing nothing.
+  void AddRegion(Extent extent, uint32_t ordinal);
   // Requires that the region is one free chunk.
-  void RemoveRegion(uint64_t address);
+  void RemoveRegion(Address address);
   // Null if `address` is in none.
-  const RegionRecord* RegionAt(uint64_t address) const;
-  const std::map<uint64_t, RegionRecord>& regions() const { return regions_; }
+  const RegionRecord* RegionAt(Address address) const;
+  const std::map<Address, RegionRecord>& regions() const { return regions_; }
 
-  ChunkId BestFit(uint64_t size) const { return free_.BestFit(chunks_, size); }
-  ChunkId FindLive(uint64_t address) { return *live_.LinkTo(chunks_, address); }
+  ChunkId BestFit(Bytes size) const { return free_.BestFit(chunks_, size); }
+  // kNoChunk unless a chunk that is live, and not leaving, begins there.
+  ChunkId FindLive(Address address) {
+    const ChunkId id = *LinkTo(address);
+    return chunks_[id].state() < ChunkState::kLeaving ? id : kNoChunk;
+  }
   // Any chunk, in O(chunks of the region). kNoChunk outside the regions.
-  ChunkId FindContaining(uint64_t address) const;
+  ChunkId FindContaining(Address address) const;
+  // The chunks of the free index, while `visit` returns true.
   template <typename Visit>
   void VisitLargestFirst(Visit visit) const {
     free_.VisitLargestFirst(chunks_, visit);
   }
+  // Every chunk, in address order.
+  template <typename Visit>
+  void VisitAll(Visit visit) const {
+    for (const auto& [address, region] : regions_) {
+      for (ChunkId id = region.first; id != kNoChunk; id = chunks_[id].next) {
+        visit(id);
+      }
+    }
+  }
 
   // Out of and into the free index, with no merging.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Detach(ChunkId id) {
+  [[gnu::always_inline]] void Detach(ChunkId id) {
+    assert(chunks_[id].state() == ChunkState::kFree);
     free_.Remove(chunks_, id);
   }
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Attach(ChunkId id) {
+  [[gnu::always_inline]] void Attach(ChunkId id) {
+    assert(chunks_[id].state() == ChunkState::kFree);
     free_.Insert(chunks_, id);
   }
 
-  bool ShouldSplit(ChunkId id, uint64_t size) const {
-    return chunks_[id].size - size >= std::min(size, split_bytes_);
+  bool ShouldSplit(ChunkId id, Bytes size) const {
+    return chunks_[id].size - size >= std::min(size, rules_.split_bytes);
   }
   // Leaves a detached chunk its first `size` bytes, and returns the rest,
   // detached and in the same state. Requires Reserve().
-  ChunkId Split(ChunkId id, uint64_t size);
+  ChunkId Split(ChunkId id, Bytes size);
   // Joins a detached chunk's next neighbour, also detached, to it.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void AbsorbNext(ChunkId id) {
+  [[gnu::always_inline]] void AbsorbNext(ChunkId id) {
     ChunkRecord& chunk = chunks_[id];
     const ChunkId next_id = chunk.next;
     const ChunkRecord& next = chunks_[next_id];
-    chunk.unbacked =
-        chunk.unbacked == 0 ? next.unbacked : chunk.unbacked + next.size;
+    assert(!next.live() && chunk.extent().end == next.address);
+    chunk.unready =
+        chunk.unready == kNoBytes ? next.unready : chunk.unready + next.size;
     chunk.size += next.size;
     chunk.next = next.next;
     chunks_[next.next].previous = id;
@@ -108,23 +168,162 @@ class Arena {
   }
 
   // Hands out a detached chunk.
-  void Allocate(ChunkId id, uint64_t bytes, const ChunkLabel& label);
+  void Allocate(ChunkId id, Bytes bytes, const OpLabel& label);
   // Takes a live chunk back, leaving it detached.
-  void Retire(ChunkId id) {
-    Retire(live_.LinkTo(chunks_, chunks_[id].address));
+  void Retire(ChunkId id) { Retire(LinkTo(chunks_[id].address)); }
+  // Frees a detached chunk, and returns what it has merged into. That has the
+  // latest action count of its parts.
+  ChunkId Coalesce(ChunkId id);
+
+  // The chunks that are set aside: cached, parked, or the nursery.
+  ChunkId Cached(Bytes size) const {
+    return size <= SizeCache::kLargest ? cache_.Top(size) : kNoChunk;
   }
-  // Frees a detached chunk, and returns what it has merged into.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId Coalesce(ChunkId id) {
+  // Detaches the chunk that Cached() returns.
+  void Uncache(ChunkId id);
+  bool BelongsInNursery(ChunkId best_fit, Bytes size) const {
+    return size <= rules_.largest_nursed &&
+           chunks_[best_fit].size > rules_.nursery_bytes;
+  }
+  ChunkId nursery() const { return nursery_; }
+  // Detaches the nursery, if there is one, and puts a detached chunk or
+  // kNoChunk in its place.
+  ChunkId ReplaceNursery(ChunkId id);
+  // Detaches every cached chunk, and gives it to `take`.
+  template <typename Take>
+  void EmptyCache(Take take) {
+    cache_.VisitAll(chunks_, [&](ChunkId id) {
+      Forget(id);
+      take(id);
+    });
+    cache_.Clear();
+  }
+  // Sets a detached chunk aside, where no request finds it.
+  void Park(ChunkId id) {
+    chunks_[id].next_set_aside = std::exchange(parked_, id);
+    chunks_[id].set_state(ChunkState::kSetAside);
+  }
+  // Detaches every parked chunk, and gives it to `take`.
+  template <typename Take>
+  void Unpark(Take take) {
+    VisitChain(std::exchange(parked_, kNoChunk), take);
+  }
+  template <typename Visit>
+  void VisitSetAside(Visit visit) const {
+    VisitChain(parked_, visit);
+    cache_.VisitAll(chunks_, visit);
+    if (nursery_ != kNoChunk) visit(nursery_);
+  }
+
+  ChunkRecord& operator[](ChunkId id) { return chunks_[id]; }
+  const ChunkRecord& operator[](ChunkId id) const { return chunks_[id]; }
+  const ChunkTable& chunks() const { return chunks_; }
+  LiveTable::View live_view() { return live_.ViewOf(chunks_); }
+
+  const PlacementRules& rules() const { return rules_; }
+  const Usage& usage() const { return usage_; }
+  void ResetLargestAllocation() { usage_.largest_alloc_size = kNoBytes; }
+  uint64_t allocations() const { return usage_.allocations - first_serial_; }
+  uint64_t frees() const { return usage_.actions - usage_.allocations; }
+  size_t metadata_bytes() const;
+
+ private:
+  // A new region, a new nursery, an alignment gap and a remainder.
+  static constexpr int kRecordsPerRequest = 4;
+
+  enum class From { kNewest, kFiled, kNursery };
+
+  static constexpr bool Suits(Address address, Bytes alignment) {
+    return (__builtin_constant_p(alignment) && alignment == kGranule) ||
+           IsAligned(address, alignment);
+  }
+
+  template <From kFrom>
+  [[gnu::always_inline]] Address TryCarve(ChunkId id, Bytes bytes, Bytes size,
+                                          Bytes alignment,
+                                          const OpLabel& label) {
+    ChunkRecord& chunk = chunks_[id];
+    if constexpr (kFrom != From::kNursery) {
+      if (BelongsInNursery(id, size)) [[unlikely]] {
+        if (chunks_[nursery_].size < size) return kNoAddress;
+        return TryCarve<From::kNursery>(nursery_, bytes, size, alignment,
+                                        label);
+      }
+    }
+    const Address address = chunk.address;
+    if (chunk.size - size < chunk.unready || !Suits(address, alignment))
+        [[unlikely]] {
+      return kNoAddress;
+    }
+    const bool split = ShouldSplit(id, size);
+    if (split ? !chunks_.HasUnused() : chunk.size > usage_.largest_alloc_size)
+        [[unlikely]] {
+      return kNoAddress;
+    }
+    if constexpr (kFrom == From::kNewest) {
+      free_.ReplaceNewest(split ? SplitOff(id, size, ChunkState::kFree)
+                                : kNoChunk);
+    } else if constexpr (kFrom == From::kFiled) {
+      free_.Unfile(chunks_, id);
+      if (split) Attach(SplitOff(id, size, ChunkState::kFree));
+    } else {
+      nursery_ = split ? SplitOff(id, size, ChunkState::kSetAside) : kNoChunk;
+    }
+    Label(chunk, chunk.size, bytes, label);
+    live_.Insert(id, chunk);
+    return address;
+  }
+
+  [[gnu::always_inline]] ChunkId SplitOff(ChunkId id, Bytes size,
+                                          ChunkState state) {
+    const ChunkId rest_id = chunks_.Take();
+    ChunkRecord& chunk = chunks_[id];
+    ChunkRecord& rest = chunks_[rest_id];
+    assert(size < chunk.size);
+    Publish(rest.address, chunk.address + size);
+    rest.size = chunk.size - size;
+    rest.action_count = chunk.action_count;
+    rest.unready = chunk.unready;
+    rest.previous = id;
+    rest.next = chunk.next;
+    rest.region_rank = chunk.region_rank;
+    rest.set_state(state);
+    chunks_[chunk.next].previous = rest_id;
+    chunk.next = rest_id;
+    chunk.size = size;
+    return rest_id;
+  }
+
+  [[gnu::always_inline]] void Label(ChunkRecord& chunk, Bytes size, Bytes bytes,
+                                    const OpLabel& label) {
+    assert(!chunk.live() && bytes <= size);
+    chunk.action_count = usage_.NoteAllocation(size, bytes);
+    chunk.allocation_id = usage_.allocations;
+    chunk.step_id = label.step_id;
+    chunk.op_name = label.op_name.id();
+    chunk.padding = static_cast<uint32_t>(Raw(size - bytes));
+    chunk.set_state(ChunkState::kLive);
+  }
+
+  [[gnu::always_inline]] void Retire(ChunkId* link) {
+    ChunkRecord& chunk = chunks_[*link];
+    assert(chunk.live());
+    LiveTable::Unlink(link, chunk);
+    chunk.action_count = usage_.NoteFree(chunk.size, chunk.requested());
+    chunk.unready = kNoBytes;
+  }
+
+  [[gnu::always_inline]] ChunkId Merge(ChunkId id, uint64_t action_count) {
     ChunkRecord& chunk = chunks_[id];
     const ChunkId previous = chunk.previous;
-    chunk.state = ChunkState::kFree;
-    if (chunks_[chunk.next].state == ChunkState::kFree) {
+    chunk.set_state(ChunkState::kFree);
+    if (chunks_[chunk.next].state() == ChunkState::kFree) {
       Detach(chunk.next);
       AbsorbNext(id);
     }
-    if (chunks_[previous].state == ChunkState::kFree) {
+    if (chunks_[previous].state() == ChunkState::kFree) {
       Detach(previous);
-      chunks_[previous].action_count = chunk.action_count;
+      chunks_[previous].action_count = action_count;
       AbsorbNext(previous);
       id = previous;
     }
@@ -132,93 +331,23 @@ class Arena {
     return id;
   }
 
-  ChunkRecord& operator[](ChunkId id) { return chunks_[id]; }
-  const ChunkRecord& operator[](ChunkId id) const { return chunks_[id]; }
-  const ChunkTable& chunks() const { return chunks_; }
-
-  const Usage& usage() const { return usage_; }
-  void ResetLargestAllocation() { usage_.largest_alloc_size = 0; }
-  uint64_t allocations() const { return usage_.allocations - first_serial_; }
-  uint64_t frees() const { return usage_.actions - usage_.allocations; }
-  uint64_t metadata_bytes() const;
-
- private:
-  template <bool kNewest>
-  ABSL_ATTRIBUTE_ALWAYS_INLINE uint64_t TryCarve(ChunkId id, uint64_t bytes,
-                                                 const ChunkLabel& label) {
-    const ChunkRecord& chunk = chunks_[id];
-    const uint64_t size = RoundUp(bytes, kGranule);
-    if (chunk.size - size < chunk.unbacked) [[unlikely]]
-      return 0;
-    if (ShouldSplit(id, size)) {
-      if (!chunks_.HasUnused()) [[unlikely]]
-        return 0;
-      if constexpr (kNewest) {
-        free_.ReplaceNewest(SplitFree(id, size));
-      } else {
-        free_.Unfile(chunks_, id);
-        Attach(SplitFree(id, size));
-      }
-    } else {
-      if (chunk.size > usage_.largest_alloc_size) [[unlikely]]
-        return 0;
-      if constexpr (kNewest) {
-        free_.ReplaceNewest(kNoChunk);
-      } else {
-        free_.Unfile(chunks_, id);
-      }
-    }
-    const uint64_t address = chunk.address;
-    MakeLive(id, bytes, label);
-    return address;
+  template <typename Visit>
+  void VisitChain(ChunkId id, Visit visit) const {
+    while (id != kNoChunk) visit(std::exchange(id, chunks_[id].next_set_aside));
   }
-
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId SplitFree(ChunkId id, uint64_t size) {
-    const ChunkId rest_id = chunks_.Take();
-    ChunkRecord& chunk = chunks_[id];
-    ChunkRecord& rest = chunks_[rest_id];
-    rest.address = chunk.address + size;
-    rest.size = chunk.size - size;
-    rest.action_count = chunk.action_count;
-    rest.unbacked = chunk.unbacked;
-    rest.previous = id;
-    rest.next = chunk.next;
-    rest.region_rank = chunk.region_rank;
-    rest.state = ChunkState::kFree;
-    chunks_[chunk.next].previous = rest_id;
-    chunk.next = rest_id;
-    chunk.size = size;
-    return rest_id;
-  }
-
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void MakeLive(ChunkId id, uint64_t bytes,
-                                             const ChunkLabel& label) {
-    ChunkRecord& chunk = chunks_[id];
-    usage_.NoteAllocation(chunk.size, bytes);
-    chunk.state = ChunkState::kLive;
-    chunk.action_count = usage_.actions;
-    chunk.allocation_id = usage_.allocations;
-    chunk.step_id = label.step_id;
-    chunk.op_name = label.op_name;
-    chunk.padding = static_cast<uint32_t>(chunk.size - bytes);
-    live_.Insert(id, chunk);
-  }
-
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Retire(ChunkId* link) {
-    ChunkRecord& chunk = chunks_[*link];
-    *link = chunk.next_in_bucket;
-    usage_.NoteFree(chunk.size, chunk.size - chunk.padding);
-    chunk.action_count = usage_.actions;
-    chunk.unbacked = 0;
-  }
+  // Takes a cached chunk out of the live table.
+  void Forget(ChunkId id);
 
   ChunkTable chunks_;
   LiveTable live_;
-  const uint64_t split_bytes_;
+  ChunkId nursery_ = kNoChunk;
+  ChunkId parked_ = kNoChunk;
+  const PlacementRules rules_;
   Usage usage_;
+  SizeCache cache_;
   FreeIndex free_;
   const uint64_t first_serial_;
-  std::map<uint64_t, RegionRecord> regions_;  // By address.
+  std::map<Address, RegionRecord> regions_;
 };
 
 }  // namespace bfc::internal

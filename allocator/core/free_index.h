@@ -3,13 +3,13 @@
 
 #include <array>
 #include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
-#include "absl/base/attributes.h"
+#include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
-#include "allocator/core/extent.h"
 #include "allocator/core/pairing_heap.h"
 #include "allocator/core/treap.h"
 
@@ -24,30 +24,35 @@ namespace bfc::internal {
 // O(log n), and O(1) where a class holds one chunk. Not thread-safe.
 class FreeIndex {
  public:
-  FreeIndex() {
+  FreeIndex() { Clear(); }
+
+  void Clear() {
+    newest_ = kNoChunk;
+    classes_in_use_ = {};
+    classes_.fill({});
     // The last class is always in use and holds kNoChunk, which ends searches.
     words_in_use_ = Bit(kWords - 1);
     classes_in_use_[kWords - 1] = Bit(63);
   }
 
   // The first chunk of at least `size` in the order of FitsBetter().
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestFit(const ChunkTable& chunks,
-                                               uint64_t size) const {
+  [[gnu::always_inline]] ChunkId BestFit(const ChunkTable& chunks,
+                                         Bytes size) const {
     const ChunkId filed = BestFiled(chunks, size);
     return NewestFitsBetter(chunks, filed, size) ? newest_ : filed;
   }
 
   // The two halves of BestFit().
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestFiled(const ChunkTable& chunks,
-                                                 uint64_t size) const {
+  [[gnu::always_inline]] ChunkId BestFiled(const ChunkTable& chunks,
+                                           Bytes size) const {
     const ChunkId first = classes_[FirstInUse(ClassOf(size))].first;
     if (chunks[first].size >= size) [[likely]]
       return first;
     return BestAfterFirst(chunks, size);
   }
-  ABSL_ATTRIBUTE_ALWAYS_INLINE bool NewestFitsBetter(const ChunkTable& chunks,
-                                                     ChunkId filed,
-                                                     uint64_t size) const {
+  [[gnu::always_inline]] bool NewestFitsBetter(const ChunkTable& chunks,
+                                               ChunkId filed,
+                                               Bytes size) const {
     const ChunkRecord& newest = chunks[newest_];
     const ChunkRecord& other = chunks[filed];
     if (newest.size == other.size) return FitsBetter(newest, other);
@@ -55,14 +60,14 @@ class FreeIndex {
     return newest.size - size < other.size - size;
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Insert(ChunkTable& chunks, ChunkId id) {
+  [[gnu::always_inline]] void Insert(ChunkTable& chunks, ChunkId id) {
     const ChunkId older = newest_;
     newest_ = id;
     if (older != kNoChunk) File(chunks, older);
   }
 
   // Requires that the chunk's address is as it was inserted.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Remove(ChunkTable& chunks, ChunkId id) {
+  [[gnu::always_inline]] void Remove(ChunkTable& chunks, ChunkId id) {
     if (id == newest_) {
       newest_ = kNoChunk;
     } else {
@@ -101,10 +106,12 @@ class FreeIndex {
   // Drops the newest chunk, and puts another or kNoChunk in its place.
   void ReplaceNewest(ChunkId id) { newest_ = id; }
   // Remove() for a chunk that is not the newest.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Unfile(ChunkTable& chunks, ChunkId id) {
+  [[gnu::always_inline]] void Unfile(ChunkTable& chunks, ChunkId id) {
     const size_t size_class = chunks[id].size_class;
+    assert(id != newest_ && size_class == ClassOf(chunks[id].size));
     SizeClass& members = classes_[size_class];
     if (members.others == kNoChunk) {
+      assert(members.first == id);
       members.first = kNoChunk;
       uint64_t& bits = classes_in_use_[size_class / 64];
       bits ^= Bit(size_class);
@@ -135,14 +142,15 @@ class FreeIndex {
   }
   // The position of the top bit, then the six bits below it. That is how a
   // double begins, and without lzcnt a conversion is faster than counting bits.
-  static size_t ClassOf(uint64_t size) {
-    constexpr auto leading_bits = [](int64_t value) {
-      return std::bit_cast<uint64_t>(static_cast<double>(value)) >> (52 - 6);
+  static size_t ClassOf(Bytes size) {
+    constexpr auto leading_bits = [](Bytes bytes) {
+      const auto value = static_cast<double>(static_cast<int64_t>(bytes));
+      return std::bit_cast<uint64_t>(value) >> (52 - 6);
     };
-    return leading_bits(static_cast<int64_t>(size)) - leading_bits(kGranule);
+    return leading_bits(size) - leading_bits(kGranule);
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE size_t FirstInUse(size_t least) const {
+  [[gnu::always_inline]] size_t FirstInUse(size_t least) const {
     const size_t word = least / 64;
     const uint64_t bits = classes_in_use_[word] >> least % 64;
     if (bits != 0) return least + Lowest(bits);
@@ -154,8 +162,8 @@ class FreeIndex {
   }
 
   // For when the first chunk of the request's own class is too small.
-  ABSL_ATTRIBUTE_ALWAYS_INLINE ChunkId BestAfterFirst(const ChunkTable& chunks,
-                                                      uint64_t size) const {
+  [[gnu::always_inline]] ChunkId BestAfterFirst(const ChunkTable& chunks,
+                                                Bytes size) const {
     const size_t size_class = ClassOf(size);
     const ChunkId fit =
         treap::LowerBound(chunks, classes_[size_class].others, size);
@@ -163,9 +171,9 @@ class FreeIndex {
     return classes_[FirstInUse(size_class + 1)].first;
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void File(ChunkTable& chunks, ChunkId id) {
+  [[gnu::always_inline]] void File(ChunkTable& chunks, ChunkId id) {
     const size_t size_class = ClassOf(chunks[id].size);
-    chunks[id].size_class = size_class;
+    chunks[id].size_class = static_cast<uint32_t>(size_class);
     SizeClass& members = classes_[size_class];
     if (members.first == kNoChunk) {
       members.first = id;

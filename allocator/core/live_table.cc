@@ -10,6 +10,23 @@
 
 namespace bfc::internal {
 
+ChunkId LiveTable::View::Claim(Address address) const {
+  // Records that the owner relinks can lead astray, even in a circle.
+  constexpr int kMostSteps = 32;
+  ChunkId id = Peek(buckets[Bucket(address, shift)]);
+  for (int step = 0; id != kNoChunk && step < kMostSteps; ++step) {
+    ChunkRecord& chunk = RecordIn(records, id);
+    // In this order: a record that is not live may have a stale address.
+    if (chunk.state() == ChunkState::kLive && Peek(chunk.address) == address) {
+      return Change(chunk.shared_state, ChunkState::kLive, ChunkState::kLeaving)
+                 ? id
+                 : kNoChunk;
+    }
+    id = Peek(chunk.next_in_bucket);
+  }
+  return kNoChunk;
+}
+
 void LiveTable::Reserve(ChunkTable& chunks) {
   // Sparse while that is cheap: a collision costs a mispredicted branch.
   const size_t wanted = std::max(

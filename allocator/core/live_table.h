@@ -1,44 +1,68 @@
 #ifndef BFC_ALLOCATOR_CORE_LIVE_TABLE_H_
 #define BFC_ALLOCATOR_CORE_LIVE_TABLE_H_
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "allocator/base/shared_field.h"
+#include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
 
 namespace bfc::internal {
 
-// Finds a live chunk by its exact address, which also catches every bad free.
-// A hash table chained through the records: inserting takes no branch, and the
-// newest chunk, which is the likeliest to be freed, is found first.
+// Finds a live or cached chunk by its exact address, which also catches every
+// bad free. A hash table chained through the records: inserting takes no
+// branch, and the newest chunk, which is the likeliest to be freed, is found
+// first.
 class LiveTable {
  public:
+  // What another thread may use while the owner allocates and frees. It lasts
+  // until either table is reserved or replaced.
+  struct View {
+    // Changes the chunk at `address` from kLive to kLeaving. kNoChunk if there
+    // is none, and now and then if the owner was changing its bucket.
+    ChunkId Claim(Address address) const;
+
+    ChunkRecord* records = nullptr;
+    const ChunkId* buckets = nullptr;
+    uint64_t shift = 0;
+  };
+
   LiveTable() : buckets_(2), shift_(63) {}
 
   void Insert(ChunkId id, ChunkRecord& chunk) {
-    ChunkId& head = buckets_[Bucket(chunk.address)];
-    chunk.next_in_bucket = head;
-    head = id;
+    ChunkId& head = buckets_[Bucket(chunk.address, shift_)];
+    Publish(chunk.next_in_bucket, head);
+    Publish(head, id);
   }
 
   // The link to the chunk at `address`, or the one that ends its bucket.
-  ChunkId* LinkTo(ChunkTable& chunks, uint64_t address) {
-    ChunkId* link = &buckets_[Bucket(address)];
+  ChunkId* LinkTo(ChunkTable& chunks, Address address) {
+    ChunkId* link = &buckets_[Bucket(address, shift_)];
     while (chunks[*link].address != address && *link != kNoChunk) [[unlikely]] {
       link = &chunks[*link].next_in_bucket;
     }
     return link;
   }
+  static void Unlink(ChunkId* link, const ChunkRecord& chunk) {
+    assert(*link != kNoChunk);
+    Publish(*link, chunk.next_in_bucket);
+  }
 
-  // Keeps the chains short for as many chunks as `chunks` has room for.
+  // Keeps the chains short for as many chunks as `chunks` has room for. Throws
+  // std::bad_alloc, changing nothing.
   void Reserve(ChunkTable& chunks);
 
+  View ViewOf(ChunkTable& chunks) const {
+    return {&chunks[kNoChunk], buckets_.data(), shift_};
+  }
   size_t metadata_bytes() const { return buckets_.size() * sizeof(ChunkId); }
 
  private:
-  size_t Bucket(uint64_t address) const {
-    return (address * 0x009E'3779'B97F'4A7D) >> shift_;
+  static size_t Bucket(Address address, uint64_t shift) {
+    return (Raw(address) * 0x009E'3779'B97F'4A7D) >> shift;
   }
 
   std::vector<ChunkId> buckets_;

@@ -10,7 +10,7 @@ namespace {
 // Of the address, so that a repeated step builds the same trees again and the
 // processor can predict their branches.
 uint64_t Priority(const ChunkRecord& chunk) {
-  uint64_t bits = chunk.address * 0x9E3779B97F4A7C15;
+  uint64_t bits = Raw(chunk.address) * 0x9E3779B97F4A7C15;
   bits ^= bits >> 32;
   return bits * 0x9E3779B97F4A7C15;
 }

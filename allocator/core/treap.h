@@ -14,8 +14,7 @@ void Insert(ChunkTable& chunks, ChunkId& root, ChunkId id);
 void Remove(ChunkTable& chunks, ChunkId& root, ChunkId id);
 
 // The first chunk of at least `size`, or kNoChunk.
-inline ChunkId LowerBound(const ChunkTable& chunks, ChunkId node,
-                          uint64_t size) {
+inline ChunkId LowerBound(const ChunkTable& chunks, ChunkId node, Bytes size) {
   ChunkId best = kNoChunk;
   while (node != kNoChunk) {
     const ChunkRecord& chunk = chunks[node];

@@ -2,7 +2,11 @@
 #define BFC_ALLOCATOR_CORE_USAGE_H_
 
 #include <array>
+#include <cassert>
 #include <cstdint>
+
+#include "allocator/base/shared_field.h"
+#include "allocator/base/units.h"
 
 namespace bfc::internal {
 
@@ -10,26 +14,34 @@ namespace bfc::internal {
 struct Usage {
   static constexpr uint64_t kRemembered = 256;
 
-  void NoteAllocation(uint64_t size, uint64_t requested) {
+  // These return the action's count.
+  uint64_t NoteAllocation(Bytes size, Bytes requested) {
     ++allocations;
-    bytes_in_use += size;
     requested_bytes += requested;
-    recent_bytes_in_use[++actions % kRemembered] = bytes_in_use;
+    return Note(bytes_in_use + size);
   }
-  void NoteFree(uint64_t size, uint64_t requested) {
-    bytes_in_use -= size;
+  uint64_t NoteFree(Bytes size, Bytes requested) {
+    assert(requested <= requested_bytes && size <= bytes_in_use);
     requested_bytes -= requested;
-    recent_bytes_in_use[++actions % kRemembered] = bytes_in_use;
+    return Note(bytes_in_use - size);
   }
 
-  uint64_t bytes_in_use = 0;
+  Bytes bytes_in_use{};
   // Both count up from the arena's first serial number.
   uint64_t allocations = 0;
-  uint64_t requested_bytes = 0;
-  uint64_t largest_alloc_size = 0;
-  uint64_t actions = 0;
+  Bytes requested_bytes{};
+  Bytes largest_alloc_size{};
+  uint64_t actions = 0;  // A shared field.
   // After each of the latest actions.
-  std::array<uint64_t, kRemembered> recent_bytes_in_use = {};
+  std::array<Bytes, kRemembered> recent_bytes_in_use = {};
+
+ private:
+  uint64_t Note(Bytes in_use) {
+    const uint64_t action = actions + 1;
+    Publish(actions, action);
+    recent_bytes_in_use[action % kRemembered] = bytes_in_use = in_use;
+    return action;
+  }
 };
 
 }  // namespace bfc::internal

@@ -1,105 +1,187 @@
 #ifndef BFC_ALLOCATOR_ENGINE_ENGINE_H_
 #define BFC_ALLOCATOR_ENGINE_ENGINE_H_
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "allocator/allocation.h"
-#include "allocator/allocator.h"
-#include "allocator/backing/backing.h"
-#include "allocator/core/chunk_table.h"
-#include "allocator/engine/fork_guard.h"
-#include "allocator/engine/shard.h"
-#include "allocator/engine/shard_set.h"
-#include "allocator/engine/thread_state.h"
-#include "allocator/options.h"
+#include "allocator/base/allocation.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/options.h"
+#include "allocator/base/stats.h"
+#include "allocator/base/stream.h"
+#include "allocator/base/units.h"
+#include "allocator/core/arena.h"
+#include "allocator/engine/hooks.h"
+#include "allocator/engine/journal.h"
+#include "allocator/engine/snapshot.h"
+#include "allocator/growth/supply.h"
+#include "allocator/platform/fork_guard.h"
+#include "allocator/state/figures.h"
 #include "allocator/state/state.h"
-#include "allocator/stats.h"
+#include "allocator/streams/device.h"
+#include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 
-// What is behind an Allocator: it takes each call to the right shard, under the
-// right locks. The commonest calls never get here: see
-// fast_path.h.
-class Engine final : private ForkParticipant {
+struct Shard;
+
+// What is behind an Allocator. This class is what all have in common: it checks
+// each call, escalates a request that does not fit, and serves those who
+// listen. A subclass places the buffers, under locks of its own. The commonest
+// calls never get here: see fast_path.h.
+//
+// A subclass calls JoinForkGuard() when it is whole, and Stop() first thing in
+// its destructor.
+class Engine : public ForkParticipant {
  public:
-  // Requires resolved options, and a backing in `hooks`.
-  Engine(const Options& options, Hooks hooks);
-  ~Engine();
-
-  static Engine& Of(Allocator& allocator) { return *allocator.engine_; }
-
-  // What fast_path.h knows this engine by.
-  uint64_t id() const { return id_; }
-  // Ends a fast allocation that took its shard past its allowance.
-  void* LeaveAtPeak(uint64_t address);
+  virtual ~Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
 
   // allocator.h describes these.
   absl::StatusOr<void*> Allocate(const Request& request);
+  absl::Status AllocateAt(void* pointer, const Request& request);
   absl::Status Deallocate(void* pointer, std::optional<Stream> stream);
   absl::Status RecordStream(void* pointer, Stream stream);
-  absl::StatusOr<Allocation> Find(const void* pointer);
-  void AdvanceSafeFrontier(uint64_t count);
-  uint64_t Trim(uint64_t target_bytes);
-  absl::Status SetLimit(uint64_t bytes);
+  virtual absl::StatusOr<Allocation> Find(Address address) = 0;
+  virtual absl::StatusOr<Pool> CreatePool() = 0;
+  virtual absl::Status ReleasePool(Pool pool) = 0;
+  virtual uint64_t timing_count() const { return 0; }
+  virtual void AdvanceSafeFrontier(uint64_t /*count*/) {}
+  virtual Bytes Trim(Bytes target) = 0;
+  absl::Status SetLimit(Bytes limit);
   Stats GetStats();
   void ResetPeaks();
   State Snapshot();
   void AddObserver(Observer* observer);
   void RemoveObserver(Observer* observer);
+  void WatchMemory(MemoryWatcher watcher);
 
-  const Commons& commons() const { return commons_; }
+  // For fast_path.h. False, changing nothing, if it takes Deallocate().
+  virtual bool TryFree(Address /*address*/, std::optional<Stream> /*stream*/) {
+    return false;
+  }
+
+  // The queue gets the buffers that are live, then all that happens.
+  void StartJournal(const std::shared_ptr<JournalQueue>& queue);
+  void StopJournal(const std::shared_ptr<JournalQueue>& queue);
+  // Passes the shards' pages on. A thread that has filled one then waits for
+  // the recorders to keep up.
+  void CutJournal(bool wait);
+
+  // Calls that name `stream` fail with `reason`.
+  void RefuseStream(Stream stream, std::string_view reason);
+
+  const Options& options() const { return options_; }
+  Supply& supply() { return supply_; }
+  Device& device() { return device_; }
+
+  // By ThreadState::slot, the shard that each thread last allocated from. An
+  // engine without shards leaves them null.
+  std::array<std::atomic<Shard*>, ThreadState::kSlots> seats = {};
+
+ protected:
+  // To be called, with all locks still held, when a request finds no room.
+  // Snapshots report the failure until `home` allocates again; or, if that is
+  // null, until anything does.
+  using NoRoom = absl::FunctionRef<void(const Arena* home)>;
+
+  // Requires resolved options, and a backing in `hooks`.
+  Engine(const Options& options, Hooks hooks);
+  // Leaves the fork guard, and waits for the device.
+  void Stop();
+
+  // These get checked arguments, and no lock is held. They may throw
+  // std::bad_alloc, having changed no buffer.
+  //
+  // Does all that the engine can by itself for a request of 1 byte or more.
+  // kNoAddress after calling `no_room`.
+  virtual absl::StatusOr<Address> Attempt(const Request& request,
+                                          NoRoom no_room) = 0;
+  virtual absl::Status AttemptAt(Address address, const Request& request);
+  virtual absl::Status Free(Address address, std::optional<Stream> stream) = 0;
+  // `address` may be kNoAddress.
+  virtual absl::Status AddStream(Address address, Stream stream) = 0;
+  // Trims as needed, and calls Supply::SetLimit().
+  virtual absl::Status ChangeLimit(Bytes limit) = 0;
+
+  virtual void LockAll() = 0;
+  virtual void UnlockAll() = 0;
+
+  // All that follows requires all locks.
+  //
+  // Fills in what the supply does not know.
+  virtual void AddStats(Stats& stats) = 0;
+  virtual void AddFigures(Figures& /*figures*/) {}
+  virtual void ResetOwnPeaks() = 0;
+  virtual std::vector<ArenaCopy> CopyArenas() = 0;
+  virtual void VisitLive(absl::FunctionRef<void(const Allocation&)> visit) = 0;
+  virtual void VisitHeld(absl::FunctionRef<void(Extent, Pool)> visit) = 0;
+  // At least one.
+  virtual std::vector<JournalPage*> JournalPages() = 0;
+  // observers() or recording() has changed.
+  virtual void ListenersChanged() {}
+  virtual void PrepareForFork() {}
+  virtual void RecoverFromFork(bool /*in_child*/) {}
+
+  // Any one lock is enough to read these.
+  const std::vector<Observer*>& observers() const { return observers_; }
+  bool recording() const { return !journals_.empty(); }
+
+  void ForgetFailure(const Arena* home) {
+    if (failure_ && failure_->home == home) failure_.reset();
+  }
 
  private:
-  // The latest failure, which snapshots report until its shard allocates again.
+  class Everything;
+
   struct Failure {
-    const Shard* shard = nullptr;
-    uint64_t shard_allocations = 0;
-    uint64_t size = 0;
-    uint32_t op_name = 0;
+    const Arena* home = nullptr;
+    uint64_t allocations = 0;
+    Bytes size{};
+    OpName op_name;
     bool backing_refused = false;
   };
 
-  // In engine_allocate.cc. The attempts return the address, or 0.
-  bool RaiseLoneAllowance(Shard& shard);
-  uint64_t AttemptAtHome(ThreadState& self, const Request& request);
-  uint64_t AttemptEverywhere(ThreadState& self, const Request& request);
-  uint64_t RetryWithCallback(ThreadState& self, const Request& request);
-  uint64_t RetryUntilDeadline(ThreadState& self, const Request& request);
-  absl::StatusOr<void*> AttemptOrFail(ThreadState& self,
-                                      const Request& request);
+  void LockForFork() final;
+  void UnlockAfterFork(bool in_child) final;
 
-  // In engine.cc.
-  // Points this thread's cache at its shard here; false if it already was.
-  bool Focus(ThreadState& self);
-  absl::Status WithLiveChunk(const void* pointer,
-                             absl::FunctionRef<void(Shard&, ChunkId)> use);
-  bool IsPlain() const;
-  void LockForFork() override;
-  void UnlockAfterFork() override;
-  // These require that all shards are locked.
-  uint64_t TrimLocked(uint64_t target_bytes);
+  absl::Status Check(const Request& request) const;
+  absl::Status Check(std::optional<Stream> stream) const;
+  absl::StatusOr<Address> AttemptWithCallback(const Request& request);
+  absl::StatusOr<Address> AttemptUntilDeadline(const Request& request);
+  absl::StatusOr<Address> AttemptOrFail(const Request& request);
+
   Stats StatsLocked();
   // A state with no chunks yet.
   State SummaryLocked();
+  void NoteFailureLocked(const Request& request, const Arena* home);
+  void CutJournalLocked();
 
-  const uint64_t id_;
-  Commons commons_;
-  ShardSet shards_;
+  const Options options_;
+  Supply supply_;
+  Device device_;
   const std::function<bool(size_t)> on_pressure_;
   const std::function<void(const State&)> on_failure_;
+  std::optional<Stream> refused_stream_;
+  std::string_view refusal_;
 
-  // These change only while all shards are locked.
+  // These change only while all locks are held.
+  std::function<void(const State&)> on_first_failure_;
   std::vector<Observer*> observers_;
+  std::vector<std::shared_ptr<JournalQueue>> journals_;
   uint64_t failed_allocations_ = 0;
-  Failure failure_;
+  std::optional<Failure> failure_;
 };
 
 }  // namespace bfc::internal

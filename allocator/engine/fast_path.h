@@ -1,53 +1,172 @@
-// The two commonest calls, whole: a thread that owns its shard's lock allocates
+// The commonest calls, whole: a thread that owns its shard's lock allocates
 // from, or frees into, memory that the shard already has. They take no atomic
-// read-modify-write and make no call to malloc or the kernel.
+// read-modify-write, and call neither malloc, the kernel nor a driver.
+//
+// `Slow` has the static functions Allocate() and Deallocate(), which get the
+// calls that fail here, with nothing changed. Each step ends in a jump to the
+// next, so the first saves no registers for the others.
 #ifndef BFC_ALLOCATOR_ENGINE_FAST_PATH_H_
 #define BFC_ALLOCATOR_ENGINE_FAST_PATH_H_
 
+#include <atomic>
 #include <cstddef>
-#include <cstdint>
+#include <optional>
 
-#include "absl/base/attributes.h"
-#include "allocator/core/extent.h"
-#include "allocator/engine/biased_lock.h"
+#include "absl/base/thread_annotations.h"
+#include "allocator/base/stream.h"
+#include "allocator/base/units.h"
+#include "allocator/core/arena.h"
+#include "allocator/core/chunk_table.h"
 #include "allocator/engine/engine.h"
+#include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
-#include "allocator/engine/thread_state.h"
+#include "allocator/engine/sharded_engine.h"
+#include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 
-// Null, changing nothing, if the call needs Engine::Allocate().
-ABSL_ATTRIBUTE_ALWAYS_INLINE inline void* TryAllocate(Engine& engine,
-                                                      size_t bytes,
-                                                      size_t alignment) {
-  if (engine.id() != thread_cache.engine_id || alignment > kGranule ||
-      (alignment & (alignment - 1)) != 0) [[unlikely]] {
-    return nullptr;
+// `On` is empty, or Stream.
+template <typename Slow, typename... On>
+class FastPath {
+ public:
+  [[gnu::always_inline]] static void* Allocate(Engine& engine, size_t bytes,
+                                               size_t alignment, On... stream) {
+    Shard* const shard = SeatIn(engine);
+    if (shard == nullptr || (alignment & (alignment - 1)) != 0) [[unlikely]] {
+      return Slow::Allocate(engine, bytes, alignment, stream...);
+    }
+    if (!shard->lock.TryEnter(*this_thread.state)) [[unlikely]] {
+      return AllocateElsewhere(engine, bytes, alignment, stream...);
+    }
+    if (!Admits(shard->heap.gate, stream...)) [[unlikely]] {
+      shard->lock.Leave(*this_thread.state);
+      return AllocateElsewhere(engine, bytes, alignment, stream...);
+    }
+    if (Bytes{alignment} > kGranule) {
+      return AllocateAligned(engine, bytes, alignment, *shard, stream...);
+    }
+    return Place</*kAligned=*/false>(engine, bytes, alignment, *shard,
+                                     stream...);
   }
-  ThreadState& self = *thread_cache.self;
-  Shard& shard = *thread_cache.shard;
-  if (!shard.lock.TryEnter(self)) [[unlikely]]
-    return nullptr;
-  const uint64_t address = shard.arena.TryAllocate(bytes, self.label);
-  if (shard.OverAllowance()) [[unlikely]]
-    return engine.LeaveAtPeak(address);
-  BiasedLock::Leave(self);
-  return reinterpret_cast<void*>(address);
-}
 
-// False, changing nothing, if the call needs Engine::Deallocate().
-ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool TryDeallocate(const Engine& engine,
-                                                       void* pointer) {
-  if (engine.id() != thread_cache.engine_id) [[unlikely]]
-    return false;
-  ThreadState& self = *thread_cache.self;
-  Shard& shard = *thread_cache.shard;
-  if (!shard.lock.TryEnter(self)) [[unlikely]]
-    return false;
-  const bool freed = shard.arena.TryFree(reinterpret_cast<uint64_t>(pointer));
-  BiasedLock::Leave(self);
-  return freed;
-}
+  // Returns 0, or what Slow::Deallocate() does.
+  [[gnu::always_inline]] static int Deallocate(Engine& engine, void* pointer,
+                                               On... stream) {
+    Shard* const shard = SeatIn(engine);
+    if (shard == nullptr) [[unlikely]]
+      return FreeElsewhere(engine, pointer, stream...);
+    ThreadState& self = *this_thread.state;
+    if (!shard->lock.TryEnter(self)) [[unlikely]]
+      return FreeElsewhere(engine, pointer, stream...);
+    Heap& heap = shard->heap;
+    ChunkId* const link = heap.arena.LinkTo(AddressOf(pointer));
+    if (!heap.gate.frees || !(heap.gate.Admits(stream) && ...) ||
+        heap.arena[*link].state() != ChunkState::kLive) [[unlikely]] {
+      shard->lock.Leave(self);
+      return FreeElsewhere(engine, pointer, stream...);
+    }
+    if (!heap.arena.TryCache(*link)) return Merge(*shard, link);
+    shard->lock.Leave(self);
+    return 0;
+  }
+
+ private:
+  // Null if the thread has no state yet.
+  static Shard* SeatIn(const Engine& engine) {
+    return engine.seats[this_thread.slot].load(std::memory_order_acquire);
+  }
+  static bool Admits(const Heap::Gate& gate) { return gate.plain_requests; }
+  static bool Admits(const Heap::Gate& gate, Stream stream) {
+    return gate.Admits(stream);
+  }
+
+  [[gnu::noinline]] static void* AllocateAligned(Engine& engine, size_t bytes,
+                                                 size_t alignment, Shard& shard,
+                                                 On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    const Arena& arena = shard.heap.arena;
+    if (Bytes{alignment} > arena.rules().largest_padded_alignment ||
+        !arena.IsUsual(RoundUp(Bytes{bytes}, Bytes{alignment}))) [[unlikely]] {
+      shard.lock.Leave(*this_thread.state);
+      return AllocateElsewhere(engine, bytes, alignment, stream...);
+    }
+    return Place</*kAligned=*/true>(engine, bytes, alignment, shard, stream...);
+  }
+
+  template <bool kAligned>
+  [[gnu::always_inline]] static void* Place(Engine& engine, size_t bytes,
+                                            size_t alignment, Shard& shard,
+                                            On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    Arena& arena = shard.heap.arena;
+    ThreadState& self = *this_thread.state;
+    if (!arena.IsUsual(Bytes{bytes})) [[unlikely]] {
+      shard.lock.Leave(self);
+      return Slow::Allocate(engine, bytes, alignment, stream...);
+    }
+    const Bytes unit = kAligned ? Bytes{alignment} : kGranule;
+    const Address address = arena.TryReuse(
+        Bytes{bytes}, RoundUp(Bytes{bytes}, unit), unit, self.label);
+    if (address == kNoAddress) {
+      return Carve<kAligned>(engine, bytes, alignment, shard, stream...);
+    }
+    return Finish(engine, shard, self, address);
+  }
+
+  template <bool kAligned>
+  [[gnu::noinline]] static void* Carve(Engine& engine, size_t bytes,
+                                       size_t alignment, Shard& shard,
+                                       On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    ThreadState& self = *this_thread.state;
+    const Bytes unit = kAligned ? Bytes{alignment} : kGranule;
+    const Address address = shard.heap.arena.TryCarve(
+        Bytes{bytes}, RoundUp(Bytes{bytes}, unit), unit, self.label);
+    if (address == kNoAddress) [[unlikely]] {
+      shard.lock.Leave(self);
+      return AllocateElsewhere(engine, bytes, alignment, stream...);
+    }
+    return Finish(engine, shard, self, address);
+  }
+
+  [[gnu::always_inline]] static void* Finish(Engine& engine, Shard& shard,
+                                             ThreadState& self, Address address)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    if (shard.heap.OverAllowance()) [[unlikely]]
+      return Sharded(engine).LeaveWithChores(shard, address);
+    shard.lock.Leave(self);
+    return PointerTo(address);
+  }
+
+  [[gnu::noinline]] static int Merge(Shard& shard, ChunkId* link)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    shard.heap.arena.FreeAndMerge(link);
+    shard.lock.Leave(*this_thread.state);
+    return 0;
+  }
+
+  [[gnu::noinline]] static void* AllocateElsewhere(Engine& engine, size_t bytes,
+                                                   size_t alignment,
+                                                   On... stream) {
+    void* const pointer = Sharded(engine).TryAllocate(
+        bytes, alignment, std::optional<Stream>(stream...));
+    if (pointer != nullptr) return pointer;
+    return Slow::Allocate(engine, bytes, alignment, stream...);
+  }
+
+  [[gnu::noinline]] static int FreeElsewhere(Engine& engine, void* pointer,
+                                             On... stream) {
+    if (engine.TryFree(AddressOf(pointer), std::optional<Stream>(stream...))) {
+      return 0;
+    }
+    return Slow::Deallocate(engine, pointer, stream...);
+  }
+
+  // Only such an engine has seats.
+  static ShardedEngine& Sharded(Engine& engine) {
+    return static_cast<ShardedEngine&>(engine);
+  }
+};
 
 }  // namespace bfc::internal
 

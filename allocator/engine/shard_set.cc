@@ -1,141 +1,187 @@
 #include "allocator/engine/shard_set.h"
 
 #include <algorithm>
-#include <chrono>
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <utility>
+#include <vector>
 
-#include "allocator/core/usage.h"
+#include "absl/base/thread_annotations.h"
+#include "allocator/base/allocation.h"
+#include "allocator/base/units.h"
+#include "allocator/engine/commons.h"
+#include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
-#include "allocator/engine/thread_state.h"
+#include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 namespace {
 
-// A shard costs memory, so a rare collision earns none.
-constexpr int kCollisionsToMove = 8;
-constexpr std::chrono::nanoseconds kCollisionWindow =
-    std::chrono::milliseconds(10);
+// Each costs bookkeeping and addresses. Further streams are guests.
+constexpr ptrdiff_t kMaxLanes = 160;
+// Their serial numbers must not wrap.
+constexpr size_t kMostShards = 1 << 16;
+// A job may have a pool for each of a thousand graphs.
+constexpr Bytes kFirstRangeOfPool{uint64_t{16} << 30};
 
 }  // namespace
 
 ShardSet::ShardSet(Commons& commons) : commons_(commons) {
-  shards_[0] = std::make_unique<Shard>(commons, 0);
-  for (auto& home : homes_)
-    home.store(shards_[0].get(), std::memory_order_relaxed);
-  commons.shard_count = 1;
+  Shard& first = Add({});
+  for (auto& home : homes_) home.store(&first, std::memory_order_relaxed);
+  UnlockAll();
 }
 
-void ShardSet::NoteCollision(ThreadState& self) {
-  if (commons_.options.shards == 1) return;
-  const int64_t now = std::chrono::nanoseconds(
-                          std::chrono::steady_clock::now().time_since_epoch())
-                          .count();
-  if (now - self.first_collision_ns > kCollisionWindow.count()) {
-    self.first_collision_ns = now;
-    self.collisions = 0;
+Shard* ShardSet::Find(const Tenant& tenant, const ThreadState& self) const {
+  if (tenant.plain()) return homes_[self.slot].load(std::memory_order_acquire);
+  const uint64_t key = tenant.key();
+  for (Shard* shard : all()) {
+    if (shard->signs.tenant_key.load(std::memory_order_relaxed) == key) {
+      return shard;
+    }
   }
-  if (++self.collisions < kCollisionsToMove) return;
-  self.collisions = 0;
-  const AllLocked locked(*this);
-  Move(self);
+  return nullptr;
 }
 
-void ShardSet::Move(ThreadState& self) {
-  Shard& old_home = Home(self);
-  // The rival may have just moved out itself.
-  const auto shared_with = [&](const ThreadState* other) {
-    return other != nullptr && other != &self && &Home(*other) == &old_home;
+Shard& ShardSet::Provide(const AllLocked& locked, const Tenant& tenant,
+                         ThreadState& self) {
+  const auto serves = [&](Shard* shard) {
+    return shard->locked_heap().tenant() == tenant;
   };
-  if (!shared_with(self.rival)) return;
+  if (Shard* home = homes_[self.slot]; serves(home)) return *home;
+  const auto found = std::ranges::find_if(all(), serves);
+  Shard* shard = found != all().end() ? *found : nullptr;
 
-  const uint32_t count = commons_.shard_count;
+  if (shard == nullptr && tenant.pool == Pool::kCommon) {
+    Heap& first = shards_[0]->locked_heap();
+    const bool crowded =
+        tenant.stream && std::ranges::count_if(all(), [](Shard* each) {
+                           const Tenant& other = each->locked_heap().tenant();
+                           return other.stream && other.pool == Pool::kCommon;
+                         }) >= kMaxLanes;
+    if (commons_.rules.one_arena) {
+      // Only the first stream has it to itself, and only until a second comes.
+      if (first.arena.allocations() == 0 && first.pending.index().empty()) {
+        return Let(*shards_[0], tenant);
+      }
+      if (first.tenant().stream) first.Share();
+      plain_count_ = 1;
+      return *shards_[0];
+    }
+    if (crowded) {
+      shard = FindUnused(/*may_hold_memory=*/true);
+      if (shard == nullptr) return Provide(locked, {}, self);
+      Let(*shard, tenant);
+    }
+  }
+  if (shard == nullptr) {
+    shard = FindUnused(/*may_hold_memory=*/false);
+    shard = shard != nullptr ? &Let(*shard, tenant) : &Add(tenant);
+  }
+  if (tenant.plain()) MoveIn(*shard, self);
+  return *shard;
+}
+
+Shard* ShardSet::FindUnused(bool may_hold_memory) const {
+  for (Shard* shard : all().subspan(commons_.rules.one_arena ? 1 : 0)) {
+    const Heap& heap = shard->locked_heap();
+    const bool common = heap.tenant().pool == Pool::kCommon;
+    if (heap.HasNoBuffers() && (common || heap.pool_released()) &&
+        (heap.grower->held_bytes() == kNoBytes ||
+         (may_hold_memory && common && !heap.IsUnfenced()))) {
+      return shard;
+    }
+  }
+  return nullptr;
+}
+
+Shard& ShardSet::Let(Shard& shard, const Tenant& tenant) {
+  Heap& heap = shard.locked_heap();
+  plain_count_ += int{tenant.plain()} - int{heap.tenant().plain()};
+  heap.Let(tenant);
+  return shard;
+}
+
+// The new shard is locked, like the rest.
+Shard& ShardSet::Add(const Tenant& tenant) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  const size_t count = shards_.size();
+  if (count == kMostShards) throw std::bad_alloc();
+  if (lists_.empty() || lists_.back().size() == count) {
+    std::vector<Shard*> list(2 * count + 2);
+    std::ranges::copy(all(), list.begin());
+    lists_.push_back(std::move(list));
+    list_ = lists_.back().data();
+  }
+  ThreadState& self = ThreadState::Current();
+  const Bytes first_range = tenant.pool != Pool::kCommon ? kFirstRangeOfPool
+                            : tenant.stream ? commons_.supply.limit()
+                                            : kMaxBytes;
+  Shard& shard = *shards_.emplace_back(
+      std::make_unique<Shard>(commons_, count, first_range));
+  shard.lock.LockBriefly(self);
+  shard.lock.AllowOwner(owners_allowed_);
+  lists_.back()[count] = &shard;
+  commons_.shard_count = count + 1;
+  ++plain_count_;
+  return Let(shard, tenant);
+}
+
+void ShardSet::Separate(const AllLocked&, ThreadState& self) {
+  Shard* const old_home = homes_[self.slot];
+  // The rival may have just moved out itself.
+  if (self.rival == nullptr || homes_[self.rival->slot] != old_home) return;
+
+  std::vector<Shard*> others;
+  for (Shard* shard : all()) {
+    if (shard != old_home && shard->locked_heap().tenant().plain()) {
+      others.push_back(shard);
+    }
+  }
+  const auto vacant = std::ranges::find_if(
+      others, [&](const Shard* shard) { return IsVacant(*shard); });
   Shard* home = nullptr;
-  if (count < static_cast<uint32_t>(*commons_.options.shards)) {
-    SettlePeaks();
-    shards_[count].reset(new (std::nothrow) Shard(commons_, count));
-    home = shards_[count].get();
-    if (home == nullptr) return;
-    home->lock.LockBriefly(self);
-    home->lock.AllowOwner(fast_path_allowed_);
-    commons_.shard_count = count + 1;
-    SettlePeaks();
+  if (vacant != others.end()) {
+    home = *vacant;
+  } else if (plain_count_ < static_cast<uint32_t>(*commons_.options.shards)) {
+    home = &Add({});
+  } else if (!others.empty()) {
+    home = others[++moves_ % others.size()];
   } else {
-    home = shards_[++moves_ % count].get();
+    return;
   }
   home->resident = &self;
-  if (old_home.resident == &self) old_home.resident = self.rival;
-  homes_[self.slot] = home;
+  if (old_home->resident == &self) old_home->resident = self.rival;
+  MoveIn(*home, self);
 }
 
-void ShardSet::TrimAbandoned(ThreadState& self, uint64_t bytes) {
-  for (const auto& shard : all()) {
-    const ThreadState* resident = shard->resident;
-    if (resident == nullptr || shard.get() == &Home(self) ||
-        (resident->alive && &Home(*resident) == shard.get())) {
-      continue;
-    }
-    shard->lock.LockBriefly(self);
-    const Unlocker unlocker(shard->lock);
-    bytes -= std::min(bytes, shard->grower->Trim(bytes));
-    if (bytes == 0) return;
-  }
+bool ShardSet::IsVacant(const Shard& shard) const {
+  const ThreadState* resident = shard.resident;
+  return resident == nullptr || resident->serial == 0 ||
+         homes_[resident->slot] != &shard;
 }
 
-void ShardSet::LockAll() {
+void ShardSet::LockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   ThreadState& self = ThreadState::Current();
   // Holding the first keeps the count from changing.
-  for (uint32_t index = 0; index < commons_.shard_count; ++index) {
-    shards_[index]->lock.LockBriefly(self);
-  }
+  all().front()->lock.LockBriefly(self);
+  for (Shard* shard : all().subspan(1)) shard->lock.LockBriefly(self);
+  for (Shard* shard : all()) shard->heap.CollectMail();
 }
 
-void ShardSet::UnlockAll() {
-  for (uint32_t index = commons_.shard_count; index-- > 0;) {
-    shards_[index]->lock.Unlock();
-  }
+void ShardSet::UnlockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  const std::span<Shard* const> shards = all();
+  for (size_t index = shards.size(); index-- > 0;) shards[index]->lock.Unlock();
 }
 
-void ShardSet::AllowFastPath(bool allowed) {
-  fast_path_allowed_ = allowed;
-  for (const auto& shard : all()) shard->lock.AllowOwner(allowed);
-}
-
-Shard::Allowance ShardSet::SettlePeaks() {
-  const uint64_t count = commons_.shard_count;
-  // A lone shard raises its own allowance, which is then the peak.
-  if (count == 1) peaks_ = shards_[0]->allowance;
-  const Shard::Allowance total = Total();
-  peaks_.bytes_in_use = std::max(peaks_.bytes_in_use, total.bytes_in_use);
-  peaks_.requested_bytes =
-      std::max(peaks_.requested_bytes, total.requested_bytes);
-  for (const auto& shard : all()) {
-    const Usage& usage = shard->arena.usage();
-    shard->allowance = {
-        usage.bytes_in_use + (peaks_.bytes_in_use - total.bytes_in_use) / count,
-        usage.requested_bytes +
-            (peaks_.requested_bytes - total.requested_bytes) / count};
+void ShardSet::AllowOwners(bool allowed) {
+  owners_allowed_ = allowed;
+  for (Shard* shard : all()) {
+    shard->lock.AssertHeld();
+    shard->lock.AllowOwner(allowed);
   }
-  return peaks_;
-}
-
-void ShardSet::ResetPeaks() {
-  peaks_ = {};
-  for (const auto& shard : all()) {
-    shard->allowance = {};
-    shard->arena.ResetLargestAllocation();
-  }
-  SettlePeaks();
-}
-
-Shard::Allowance ShardSet::Total() const {
-  Shard::Allowance total;
-  for (const auto& shard : all()) {
-    total.bytes_in_use += shard->arena.usage().bytes_in_use;
-    total.requested_bytes += shard->arena.usage().requested_bytes;
-  }
-  return total;
 }
 
 }  // namespace bfc::internal

@@ -6,21 +6,28 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
+#include "allocator/engine/commons.h"
+#include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
-#include "allocator/engine/thread_state.h"
+#include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 
+// The most that Options::shards may be.
 inline constexpr int kMaxShards = 64;
 
-// An allocator's shards, which thread uses which, and their joint peaks.
+// An allocator's shards, and which serves whom. They are added and never
+// removed, but one with no buffers can pass to another tenant.
 //
-// Every thread starts in shard 0, and moves only if it keeps colliding with
-// another's allocations. Shards are added and never removed.
+// Each stream has a lane, whatever threads use it. Requests with no stream go
+// to their thread's home: all start in one, and a thread moves only if it keeps
+// colliding with another's allocations.
 class ShardSet {
  public:
-  // Holds every shard's lock while it lives.
+  // Holds every shard's lock while it lives. A function that takes one needs
+  // them all.
   class AllLocked {
    public:
     explicit AllLocked(ShardSet& shards) : shards_(shards) { shards.LockAll(); }
@@ -34,37 +41,50 @@ class ShardSet {
 
   explicit ShardSet(Commons& commons);
 
-  Shard& Home(const ThreadState& thread) const {
-    return *homes_[thread.slot].load(std::memory_order_acquire);
+  // These take no lock, so what they find must be checked under one.
+  std::span<Shard* const> all() const {
+    const uint32_t count = commons_.shard_count;
+    return {list_.load(), count};
   }
-  std::span<const std::unique_ptr<Shard>> all() const {
-    return {shards_.data(), commons_.shard_count.load()};
+  Tenant TenantOf(const Request& request) const {
+    return {request.pool, commons_.has_lanes() ? request.stream : std::nullopt};
   }
+  // Null if there is none yet.
+  Shard* Find(const Tenant& tenant, const ThreadState& self) const;
+  uint32_t plain_count() const { return plain_count_; }
 
-  // These require that no shard is locked.
-  void NoteCollision(ThreadState& self);
-  // Releases up to `bytes` from shards whose threads have ended or left.
-  void TrimAbandoned(ThreadState& self, uint64_t bytes);
+  // Finds or makes one. It is a plain one if the tenant can have none.
+  Shard& Provide(const AllLocked&, const Tenant& tenant, ThreadState& self);
+  // Gives this thread another home than the one it shares with its rival.
+  void Separate(const AllLocked&, ThreadState& self);
+  void MoveIn(Shard& shard, const ThreadState& self) {
+    homes_[self.slot] = &shard;
+  }
+  // Whether no running thread has it for a home.
+  bool IsVacant(const Shard& shard) const;
+
+  // Each shard's mail is collected.
   void LockAll();
-
-  // These require that all are locked.
   void UnlockAll();
-  // Whether threads may take the fast path, which only places and counts.
-  void AllowFastPath(bool allowed);
-  // Brings the peaks up to date, and shares out what is left below them as the
-  // shards' allowances. No peak can be passed until one of those is.
-  Shard::Allowance SettlePeaks();
-  void ResetPeaks();
+
+  // Whether threads may take the fast path. Requires all locks.
+  void AllowOwners(bool allowed);
 
  private:
-  void Move(ThreadState& self);
-  Shard::Allowance Total() const;
+  Shard& Add(const Tenant& tenant);
+  Shard* FindUnused(bool may_hold_memory) const;
+  Shard& Let(Shard& shard, const Tenant& tenant);
 
-  std::array<std::atomic<Shard*>, ThreadState::kSlots> homes_;
+  std::array<std::atomic<Shard*>, ThreadState::kSlots> homes_ = {};
   Commons& commons_;
-  std::array<std::unique_ptr<Shard>, kMaxShards> shards_;
-  alignas(64) Shard::Allowance peaks_;
-  bool fast_path_allowed_ = false;
+  std::atomic<Shard* const*> list_ = nullptr;
+  std::atomic<uint32_t> plain_count_ = 0;
+
+  // These change only while all shards are locked.
+  std::vector<std::unique_ptr<Shard>> shards_;
+  // The last is `list_`; another thread may still be reading an earlier one.
+  std::vector<std::vector<Shard*>> lists_;
+  bool owners_allowed_ = false;
   uint32_t moves_ = 0;
 };
 

@@ -2,6 +2,7 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 package(default_visibility = [
     "//allocator:__subpackages__",
+    "//tensor:__pkg__",
     "//tests:__subpackages__",
 ])
 
@@ -16,8 +17,34 @@ cc_library(
 )
 
 cc_library(
-    name = "host_mapping",
-    srcs = ["host_mapping.cc"],
-    hdrs = ["host_mapping.h"],
-    deps = ["//allocator/backing:address_set"],
+    name = "system",
+    srcs = [
+        "barrier.cc",
+        "system.cc",
+    ],
+    hdrs = [
+        "barrier.h",
+        "system.h",
+    ],
+)
+
+cc_library(
+    name = "mutex",
+    srcs = ["mutex.cc"],
+    hdrs = ["mutex.h"],
+    deps = ["@abseil-cpp//absl/base:core_headers"],
+)
+
+cc_library(
+    name = "fork_guard",
+    srcs = ["fork_guard.cc"],
+    hdrs = [
+        "fork_guard.h",
+        "thread_exit.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        ":mutex",
+        "@abseil-cpp//absl/base:core_headers",
+    ],
 )

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "allocator/base/byte_size.h"
+#include "allocator/base/format.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/quantities.h"
 #include "allocator/state/verdict.h"
@@ -32,7 +32,7 @@ std::string ExceedsSentence(const Figures& figures) {
                         ", which no device has. It comes from a wrong shape, "
                         "not from a shortage of memory.");
   }
-  return absl::StrFormat(
+  return internal::Format(
       "One request for %s is larger than %s of %s: it can never fit, so the "
       "job has to shrink.",
       request,
@@ -49,7 +49,7 @@ std::string FragmentationSentence(const Figures& figures) {
   const std::string room = FormatRange(RoomOf(figures).value_or(ByteRange{}));
   if (AtLeast(FreeOf(figures), *figures.failed_request_bytes) ==
       Holds::kAlways) {
-    std::string sentence = absl::StrFormat(
+    std::string sentence = internal::Format(
         "Fragmentation: %s is free%s, but no single piece holds the request "
         "for %s",
         free, figures.device_free_bytes ? " in the pool" : "", request);
@@ -66,12 +66,12 @@ std::string FragmentationSentence(const Figures& figures) {
     return sentence + ".";
   }
   if (CouldGrow(figures)) {
-    return absl::StrFormat(
+    return internal::Format(
         "No free piece holds the request for %s, so the pool would have to "
         "grow; the limit allows %s more, and the device has not refused.",
         request, room);
   }
-  return absl::StrFormat(
+  return internal::Format(
       "Fragmentation: the request for %s needs one piece, but what is left is "
       "split between %s free in the pool and %s %s.",
       request, free, room,
@@ -129,7 +129,7 @@ std::string VerdictSentence(const Figures& figures) {
     case Verdict::kRequestExceedsLimit:
       return ExceedsSentence(figures);
     case Verdict::kFits:
-      return absl::StrFormat(
+      return internal::Format(
           "A free piece of %s would hold the request for %s: it was freed "
           "after the failure, or was not yet safe for this request to use.",
           FormatRange(figures.usable_hole_bytes ? *figures.usable_hole_bytes
@@ -138,7 +138,7 @@ std::string VerdictSentence(const Figures& figures) {
     case Verdict::kFragmentation:
       return FragmentationSentence(figures);
     case Verdict::kGrowthRefused:
-      return absl::StrFormat(
+      return internal::Format(
           "The device refused more memory: the request was for %s, and %s %s "
           "more.",
           request,
@@ -146,7 +146,7 @@ std::string VerdictSentence(const Figures& figures) {
                                     : LimitName(figures) + " allowed",
           FormatRange(RoomOf(figures).value_or(ByteRange{})));
     case Verdict::kPadding:
-      return absl::StrFormat(
+      return internal::Format(
           "Padding took the space: chunks in use are %s larger than their "
           "tensors, which leaves %s for a request for %s.",
           FormatRange(*figures.padding_bytes),
@@ -175,7 +175,7 @@ std::string Headline(const Figures& figures) {
       static_cast<double>(bounded ? demand.middle() : demand.low) /
       static_cast<double>(
           std::max<uint64_t>(1, bounded ? most.middle() : most.high));
-  const std::string shrink = absl::StrFormat(
+  const std::string shrink = internal::Format(
       "The job has to shrink: the live tensors and this request come to "
       "%s%.0f%% of %s, so better placement would gain little.",
       bounded ? "" : "at least ", 100 * share,

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -35,14 +36,15 @@ struct TraceColumns {
   bool lacks = false;
 };
 
-// For a free, `bytes`, `name` and `alignment` are ignored.
+// For a free, `bytes`, `name_cell` and `alignment` are ignored. The cells come
+// from TraceWriter::CellOf().
 struct TraceRow {
   Event::Kind kind = Event::Kind::kAllocate;
   uint64_t id = 0;
-  std::string_view id_text;  // If not empty, stands for `id`.
+  std::string_view id_cell;  // If not empty, stands for `id`.
   uint64_t bytes = 0;
   std::optional<int64_t> step;
-  std::string_view name;
+  std::string_view name_cell;
   uint64_t alignment = 0;
   std::optional<uint64_t> stream;
   uint64_t thread = 0;
@@ -54,20 +56,26 @@ struct TraceRow {
 // Writes a trace as it happens, to an OutputFile. Not thread-safe.
 class TraceWriter {
  public:
-  static absl::StatusOr<TraceWriter> Create(const std::string& path,
-                                            TraceColumns columns = {});
+  static absl::StatusOr<TraceWriter> Create(
+      const std::string& path, TraceColumns columns = {},
+      OutputFile::Unfinished unfinished = OutputFile::Unfinished::kVanishes);
+  static std::string CellOf(std::string_view text);
 
   void Write(const TraceRow& row);
-  // The file appears only now. Reports any failure to write.
-  absl::Status Commit() { return file_.Commit(); }
+  // These are OutputFile's.
+  void Flush();
+  absl::Status Commit();
 
  private:
   TraceWriter(OutputFile file, TraceColumns columns)
       : file_(std::move(file)), columns_(columns) {}
 
+  void PassOn();
+
   OutputFile file_;
   TraceColumns columns_;
-  std::string line_;
+  std::vector<char> rows_;
+  size_t used_ = 0;
 };
 
 }  // namespace bfc

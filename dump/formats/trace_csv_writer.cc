@@ -1,6 +1,10 @@
+#include <algorithm>
+#include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -45,7 +49,6 @@ TraceRow RowOf(const History& history, const Event& event,
   TraceRow row = {.kind = event.kind,
                   .id = event.buffer + uint64_t{1},
                   .bytes = buffer.bytes,
-                  .name = history.names[buffer.name],
                   .alignment = buffer.alignment,
                   .thread = event.thread};
   const bool stepless =
@@ -57,9 +60,10 @@ TraceRow RowOf(const History& history, const Event& event,
 
 }  // namespace
 
-absl::StatusOr<TraceWriter> TraceWriter::Create(const std::string& path,
-                                                TraceColumns columns) {
-  absl::StatusOr<OutputFile> file = OutputFile::Create(path);
+absl::StatusOr<TraceWriter> TraceWriter::Create(
+    const std::string& path, TraceColumns columns,
+    OutputFile::Unfinished unfinished) {
+  absl::StatusOr<OutputFile> file = OutputFile::Create(path, unfinished);
   if (!file.ok()) return file.status();
   file->Write(absl::StrCat(
       "op,id,bytes,step,name", columns.alignment ? ",alignment" : "",
@@ -68,34 +72,68 @@ absl::StatusOr<TraceWriter> TraceWriter::Create(const std::string& path,
   return TraceWriter(*std::move(file), columns);
 }
 
+std::string TraceWriter::CellOf(std::string_view text) {
+  std::string cell;
+  AppendCell(cell, text);
+  return cell;
+}
+
+// A recorder writes a row for every call, so this builds them in place.
 void TraceWriter::Write(const TraceRow& row) {
-  const auto append_number = [this](bool given, auto number) {
-    line_ += ',';
-    if (given) absl::StrAppend(&line_, number);
+  constexpr size_t kLongestNumber = 20;
+  const size_t longest = 8 * (kLongestNumber + 2) + row.id_cell.size() +
+                         row.name_cell.size() + row.lacks.size();
+  if (rows_.size() - used_ < longest) {
+    PassOn();
+    rows_.resize(std::max<size_t>(longest, 64 << 10));
+  }
+  char* end = rows_.data() + used_;
+  const auto number = [&end](bool given, auto value) {
+    *end++ = ',';
+    if (!given) return;
+    if (static_cast<uint64_t>(value) < 10) {
+      *end++ = static_cast<char>('0' + value);
+    } else {
+      end = std::to_chars(end, end + kLongestNumber, value).ptr;
+    }
+  };
+  const auto text = [&end](std::string_view cell) {
+    if (!cell.empty()) end = std::ranges::copy(cell, end).out;
   };
   const bool born = row.kind != Event::Kind::kFree;
-  line_.clear();
-  if (row.failed) {
-    line_ += "x,";
-  } else {
-    line_ += !born ? 'f' : row.kind == Event::Kind::kAllocate ? 'a' : 'b';
-    append_number(row.id_text.empty(), row.id);
-    AppendCell(line_, row.id_text);
+  *end++ = row.failed                           ? 'x'
+           : !born                              ? 'f'
+           : row.kind == Event::Kind::kAllocate ? 'a'
+                                                : 'b';
+  number(!row.failed && row.id_cell.empty(), row.id);
+  text(row.id_cell);
+  number(born, row.bytes);
+  number(row.step.has_value(), row.step.value_or(0));
+  *end++ = ',';
+  if (born) text(row.name_cell);
+  if (columns_.alignment) number(born && row.alignment != 0, row.alignment);
+  if (columns_.stream) number(row.stream.has_value(), row.stream.value_or(0));
+  if (columns_.thread) number(true, row.thread);
+  if (columns_.lacks) {
+    *end++ = ',';
+    text(row.lacks);
   }
-  append_number(born, row.bytes);
-  append_number(row.step.has_value(), row.step.value_or(0));
-  line_ += ',';
-  if (born) AppendCell(line_, row.name);
-  if (columns_.alignment) {
-    append_number(born && row.alignment != 0, row.alignment);
-  }
-  if (columns_.stream) {
-    append_number(row.stream.has_value(), row.stream.value_or(0));
-  }
-  if (columns_.thread) append_number(true, row.thread);
-  if (columns_.lacks) absl::StrAppend(&line_, ",", row.lacks);
-  line_ += '\n';
-  file_.Write(line_);
+  *end++ = '\n';
+  used_ = end - rows_.data();
+}
+
+void TraceWriter::PassOn() {
+  file_.Write({rows_.data(), std::exchange(used_, 0)});
+}
+
+void TraceWriter::Flush() {
+  PassOn();
+  file_.Flush();
+}
+
+absl::Status TraceWriter::Commit() {
+  PassOn();
+  return file_.Commit();
 }
 
 absl::Status WriteTraceCsv(const History& history, const std::string& path) {
@@ -103,7 +141,10 @@ absl::Status WriteTraceCsv(const History& history, const std::string& path) {
   absl::StatusOr<TraceWriter> writer =
       TraceWriter::Create(path, ColumnsOf(history, !lacks.empty()));
   if (!writer.ok()) return writer.status();
-  const auto write = [&](TraceRow row) {
+  std::vector<std::string> names(history.names.size());
+  std::ranges::transform(history.names, names.begin(), TraceWriter::CellOf);
+  const auto write = [&](TraceRow row, const Buffer& buffer) {
+    row.name_cell = names[buffer.name];
     row.lacks = lacks;
     writer->Write(row);
     lacks.clear();
@@ -115,13 +156,16 @@ absl::Status WriteTraceCsv(const History& history, const std::string& path) {
          ++failure) {
       TraceRow row = RowOf(history, EventOf(*failure), failure->request);
       row.failed = true;
-      write(row);
+      write(row, failure->request);
     }
     if (i == history.events.size() || i == history.fatal_event) continue;
     const Event& event = history.events[i];
     TraceRow row = RowOf(history, event, history.buffers[event.buffer]);
-    if (!history.ids.empty()) row.id_text = history.ids[event.buffer];
-    write(row);
+    const std::string id = history.ids.empty()
+                               ? ""
+                               : TraceWriter::CellOf(history.ids[event.buffer]);
+    row.id_cell = id;
+    write(row, history.buffers[event.buffer]);
   }
   return writer->Commit();
 }

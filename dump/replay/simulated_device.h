@@ -49,6 +49,11 @@ class SimulatedDevice final : public SimulatedBacking, public StreamEvents {
     return true;
   }
   void Recycle(Event /*event*/) override {}
+  bool CanSynchronizeAll() const override { return true; }
+  bool SynchronizeAll() override {
+    step_start_ = ++now_;
+    return true;
+  }
 
  private:
   struct Mark {

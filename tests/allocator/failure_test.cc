@@ -56,6 +56,38 @@ TEST(FailureTest, TheCallbackIsAskedUntilItHasFreedEnough) {
   EXPECT_EQ(cache.size(), 20);
 }
 
+TEST(FailureTest, TheCallbackIsAskedAgainIfAnotherThreadTookWhatItFreed) {
+  std::unique_ptr<Allocator> allocator;
+  std::vector<void*> cache(4);
+  allocator =
+      MustCreate("limit=16K", {.on_pressure = [&](size_t bytes) {
+                   MustFree(*allocator, cache.back());
+                   cache.pop_back();
+                   if (cache.size() < 2) return true;
+                   std::jthread([&] { MustAllocate(*allocator, bytes); });
+                   return true;
+                 }});
+  for (void*& entry : cache) entry = MustAllocate(*allocator, KiB(4));
+  EXPECT_TRUE(allocator->Allocate(KiB(4)).ok());
+  EXPECT_EQ(cache.size(), 1);
+}
+
+TEST(FailureTest, TheHookForTheFirstFailureIsCalledOnce) {
+  int calls = 0;
+  const auto allocator = MustCreate(
+      "limit=4K", {.on_first_failure = [&](const State&) { ++calls; }});
+  EXPECT_FALSE(allocator->Allocate(KiB(8)).ok());
+  EXPECT_FALSE(allocator->Allocate(KiB(8)).ok());
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(FailureTest, AnErrorIsKnownByItsCodeAndNotItsWords) {
+  EXPECT_EQ(ErrorOf(absl::NotFoundError("double free: a.csv")), Error::kOther);
+  EXPECT_EQ(ErrorOf(MakeError(Error::kOther, "out of memory: ")),
+            Error::kOther);
+  EXPECT_EQ(ErrorOf(MakeError(Error::kBadAlignment, "")), Error::kBadAlignment);
+}
+
 TEST(FailureTest, ACallbackThatFreesNothingIsNotAskedAgain) {
   std::unique_ptr<Allocator> allocator;
   int calls = 0;

@@ -178,6 +178,57 @@ TEST(PagedTest, TradesAnEmptyRangeForALargerOne) {
   EXPECT_EQ(Audit(*allocator), "");
 }
 
+TEST(PagedTest, SmallSurvivorsShareTheirPages) {
+  const auto allocator = MustCreate("limit=1G");
+  std::vector<void*> temporaries;
+  for (int sample = 0; sample < 644; ++sample) {
+    temporaries.push_back(MustAllocate(*allocator, 1'500'000));
+    MustAllocate(*allocator, 256);
+  }
+  for (void* temporary : temporaries) MustFree(*allocator, temporary);
+  EXPECT_TRUE(allocator->Allocate(MiB(1000)).ok());
+}
+
+TEST(CacheTest, ACachedChunkIsFreeToAllWhoLook) {
+  const auto allocator = MustCreate("growth=fixed,limit=12K");
+  void* low = MustAllocate(*allocator, KiB(4));
+  void* middle = MustAllocate(*allocator, KiB(4));
+  MustAllocate(*allocator, KiB(4));
+  MustFree(*allocator, low);
+  MustFree(*allocator, middle);
+  EXPECT_EQ(allocator->stats().largest_free_bytes, KiB(8));
+  EXPECT_EQ(allocator->Snapshot().chunks.size(), 2);
+  EXPECT_EQ(ErrorOf(allocator->Deallocate(middle)), Error::kDoubleFree);
+  // Looking has not emptied the cache: best fit would take the lower.
+  EXPECT_EQ(MustAllocate(*allocator, KiB(4)), middle);
+  MustFree(*allocator, middle);
+  EXPECT_EQ(MustAllocate(*allocator, KiB(8)), low);
+}
+
+TEST(AlignmentTest, PaddingNeverFailsARequest) {
+  const auto allocator = MustCreate("growth=fixed,limit=5K");
+  EXPECT_EQ(
+      allocator->Find(MustAllocate(*allocator, 1, KiB(4)))->allocated_bytes,
+      KiB(4));
+  EXPECT_EQ(
+      allocator->Find(MustAllocate(*allocator, 1, KiB(4)))->allocated_bytes,
+      256);
+}
+
+TEST(MetadataTest, ShrinksWithATrim) {
+  const auto allocator = MustCreate("");
+  std::vector<void*> buffers(100'000);
+  for (void*& buffer : buffers) buffer = MustAllocate(*allocator, 64);
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (i % 1000 != 0) MustFree(*allocator, buffers[i]);
+  }
+  EXPECT_GT(allocator->stats().metadata_bytes, MiB(6));
+  allocator->Trim();
+  EXPECT_LT(allocator->stats().metadata_bytes, KiB(100));
+  EXPECT_EQ(Audit(*allocator), "");
+  EXPECT_EQ(MustAllocate(*allocator, 999 * 256), buffers[1]);
+}
+
 TEST(MetadataTest, FollowsChunksAndNotBytes) {
   for (const std::string growth : {"fixed", "regions", "paged"}) {
     const auto allocator = MustCreate("limit=80G,growth=" + growth);

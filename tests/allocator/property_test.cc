@@ -49,9 +49,7 @@ TEST_P(PlacementProperty, EqualsTheReference) {
   for (int seed = 0; seed < 3; ++seed) {
     Random random(seed);
     const auto allocator = MustCreate(GetParam().options);
-    const Options& options = allocator->options();
-    ReferenceAllocator reference(options.policy, *options.growth,
-                                 *options.limit);
+    ReferenceAllocator reference(allocator->options());
     std::vector<void*> live;
     uint64_t in_use = 0;
     uint64_t peak = 0;
@@ -99,21 +97,25 @@ TEST(PagedProperty, ServesBestFitWheneverItsPagesAreWithinTheLimit) {
   constexpr uint64_t kPages = 200;
   Random random(1);
   const auto allocator = MustCreate("page_size=4K,limit=800K");
-  ReferenceAllocator reference(Policy::kCompact, Growth::kPaged, 0);
+  ReferenceAllocator reference(allocator->options());
   std::vector<void*> live;
   for (int turn = 0; turn < 4000; ++turn) {
     const uint64_t bytes = RandomSize(random, 17);
-    const ReferenceAllocator::Place place = reference.Allocate(bytes)->place;
-    if (reference.PagesTouched(KiB(4)).size() <= kPages) {
+    ReferenceAllocator next = reference;
+    const ReferenceAllocator::Place place = next.Allocate(bytes)->place;
+    if (next.PagesTouched(KiB(4), /*set_aside_too=*/true).size() <= kPages) {
+      reference = next;
       live.push_back(MustAllocate(*allocator, bytes));
       ASSERT_EQ(PlaceOf(*allocator, live.back()), place);
     } else {
-      reference.Free(place);
       for (size_t count = live.size() / 2; count > 0; --count) {
         void* pointer = TakeAny(random, live);
         reference.Free(PlaceOf(*allocator, pointer));
         MustFree(*allocator, pointer);
       }
+      // Releases one page at most, and empties the cache.
+      allocator->Trim(allocator->stats().pool_bytes - 1);
+      reference.FlushCache();
     }
     ASSERT_EQ(Audit(*allocator), "");
   }
@@ -129,9 +131,11 @@ TEST(PagedProperty, ServesBestFitWheneverItsPagesAreWithinTheLimit) {
 class Exercise {
  public:
   Exercise(const std::string& options, int seed, bool streams)
-      : random_(seed),
+      : device(/*lazy=*/seed % 4 >= 2),
+        random_(seed),
         streams_(streams),
         allocator_(MustCreate(options, device.AsHooks())) {
+    device.orders_streams = seed % 4 == 3;
     device.on_loss = [this](uintptr_t address, size_t bytes) {
       ExpectNoUser(address, bytes, std::nullopt);
     };
@@ -244,7 +248,8 @@ class Exercise {
       return device.Finished(use.stream, use.piece);
     });
     for (const Use& use : uses_) {
-      EXPECT_FALSE(Overlaps(use, address, bytes) && use.stream != except)
+      EXPECT_FALSE(Overlaps(use, address, bytes) &&
+                   !(except && device.IsBehind(*except, use.stream, use.piece)))
           << "a stream is still using " << address;
     }
     for (const auto& [pointer, size] : sizes_) {
@@ -288,7 +293,7 @@ class SafetyProperty : public testing::TestWithParam<std::string> {};
 
 TEST_P(SafetyProperty, StreamsNeverShareMemoryEarly) {
   int waits = 0;
-  for (int seed = 0; seed < 4; ++seed) {
+  for (int seed = 0; seed < 8; ++seed) {
     Exercise exercise(GetParam(), seed, /*streams=*/true);
     exercise.Run(1500);
     waits += exercise.device.waits;
@@ -308,7 +313,7 @@ TEST_P(SafetyProperty, RequestsNeverGetChunksFreedTooRecently) {
 
 TEST_P(SafetyProperty, SurvivesRefusalsAtRandom) {
   int failures = 0;
-  for (int seed = 0; seed < 6; ++seed) {
+  for (int seed = 0; seed < 8; ++seed) {
     Exercise exercise(GetParam(), seed, /*streams=*/seed % 2 == 0);
     exercise.device.capacity = MiB(3);
     exercise.device.refuse = [random = Random(seed)]() mutable {

@@ -6,59 +6,126 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "allocator/options.h"
 
 namespace bfc::test {
 
-ReferenceAllocator::ReferenceAllocator(Policy policy, Growth growth,
-                                       uint64_t limit)
-    : policy_(policy),
-      limit_(growth == Growth::kPaged ? uint64_t{1} << 50 : limit),
-      first_region_size_(growth == Growth::kRegions
+ReferenceAllocator::ReferenceAllocator(const Options& options)
+    : policy_(options.policy),
+      limit_(options.growth == Growth::kPaged ? uint64_t{1} << 50
+                                              : *options.limit),
+      first_region_size_(options.growth == Growth::kRegions
                              ? std::min<uint64_t>(limit_, 2 << 20)
                              : limit_),
-      next_region_size_(first_region_size_) {}
+      next_region_size_(first_region_size_) {
+  if (policy_ != Policy::kCompact) return;
+  if (!options.keep_free) largest_cached_ = 64 << 10;
+  if (options.page_size >= 64 << 10) nursery_size_ = *options.page_size / 8;
+}
 
 std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
     uint64_t bytes) {
   const uint64_t size = (bytes + 255) / 256 * 256;
-  if (!BestFit(size) && !Grow(size) && policy_ == Policy::kCompact) {
+  if (size > limit_) return std::nullopt;
+  std::optional<size_t> best = Choose(size);
+  if (!best || blocks_[*best].place.second + size >
+                   used_end_[blocks_[*best].place.first]) {
+    FlushCache();
+    best = Choose(size);
+  }
+  if (!best && !Grow(size) && policy_ == Policy::kCompact) {
     ReleaseFreeRegionsFor(size);
     Grow(size);
   }
-  const std::optional<size_t> best = BestFit(size);
+  if (!best) best = Choose(size);
   if (!best) return std::nullopt;
 
-  Block block = blocks_[*best];
-  const uint64_t rest = block.size - size;
-  if (policy_ == Policy::kCompact ? rest > 0
-                                  : rest >= size || rest >= (128 << 20)) {
-    block.size = size;
-    blocks_.insert(blocks_.begin() + *best + 1,
-                   {{block.place.first, block.place.second + size}, rest});
+  const Place place = blocks_[*best].place;
+  const uint64_t rest = blocks_[*best].size - size;
+  const bool split = policy_ == Policy::kCompact
+                         ? rest > 0
+                         : rest >= size || rest >= (128 << 20);
+  if (split) Split(*best, size);
+  if (nursery_ == place) {
+    nursery_ = split ? std::optional(blocks_[*best + 1].place) : std::nullopt;
   }
-  block.in_use = true;
-  return blocks_[*best] = block;
+  std::erase(cache_[size], place);
+  Block& block = blocks_[*best] = {place, blocks_[*best].size, true};
+  used_end_[place.first] =
+      std::max(used_end_[place.first], place.second + block.size);
+  return block;
+}
+
+std::optional<size_t> ReferenceAllocator::Choose(uint64_t size) {
+  if (!cache_[size].empty()) return IndexOf(cache_[size].back());
+  const std::optional<size_t> best = BestFit(size);
+  if (!best || size > nursery_size_ / 16 ||
+      blocks_[*best].size <= nursery_size_) {
+    return best;
+  }
+  if (!nursery_) {
+    Split(*best, nursery_size_);
+    blocks_[*best].set_aside = true;
+    nursery_ = blocks_[*best].place;
+  } else if (blocks_[IndexOf(*nursery_)].size >= size) {
+    return IndexOf(*nursery_);
+  } else {
+    Release(*std::exchange(nursery_, std::nullopt));
+  }
+  return Choose(size);
+}
+
+size_t ReferenceAllocator::IndexOf(Place place) const {
+  return std::ranges::find(blocks_, place, &Block::place) - blocks_.begin();
+}
+
+void ReferenceAllocator::Split(size_t index, uint64_t size) {
+  Block rest = blocks_[index];
+  rest.place.second += size;
+  rest.size -= size;
+  blocks_[index].size = size;
+  blocks_.insert(blocks_.begin() + index + 1, rest);
 }
 
 void ReferenceAllocator::Free(Place place) {
-  std::ranges::find(blocks_, place, &Block::place)->in_use = false;
+  Block& block = blocks_[IndexOf(place)];
+  if (block.size > largest_cached_ || cache_[block.size].size() == 512) {
+    return Release(place);
+  }
+  block = {place, block.size, /*in_use=*/false, /*set_aside=*/true};
+  cache_[block.size].push_back(place);
+}
+
+void ReferenceAllocator::FlushCache() {
+  for (const auto& [size, places] : std::exchange(cache_, {})) {
+    for (const Place& place : places) Release(place);
+  }
+}
+
+void ReferenceAllocator::Release(Place place) {
+  Block& block = blocks_[IndexOf(place)];
+  block.in_use = block.set_aside = false;
   for (size_t i = blocks_.size() - 1; i > 0; --i) {
     Block& low = blocks_[i - 1];
     const Block& high = blocks_[i];
-    if (!low.in_use && !high.in_use && low.place.first == high.place.first) {
+    if (!low.in_use && !high.in_use && !low.set_aside && !high.set_aside &&
+        low.place.first == high.place.first) {
       low.size += high.size;
       blocks_.erase(blocks_.begin() + i);
     }
   }
 }
 
-std::set<uint64_t> ReferenceAllocator::PagesTouched(uint64_t page_size) const {
+std::set<uint64_t> ReferenceAllocator::PagesTouched(uint64_t page_size,
+                                                    bool set_aside_too) const {
   std::set<uint64_t> pages;
-  for (const auto& [place, size, in_use] : blocks_) {
+  for (const auto& [place, size, in_use, set_aside] : blocks_) {
     for (uint64_t page = place.second / page_size;
-         in_use && page * page_size < place.second + size; ++page) {
+         (in_use || (set_aside && set_aside_too)) &&
+         page * page_size < place.second + size;
+         ++page) {
       pages.insert(page);
     }
   }
@@ -68,7 +135,8 @@ std::set<uint64_t> ReferenceAllocator::PagesTouched(uint64_t page_size) const {
 std::optional<size_t> ReferenceAllocator::BestFit(uint64_t size) const {
   std::optional<size_t> best;
   for (size_t i = 0; i < blocks_.size(); ++i) {
-    if (blocks_[i].in_use || blocks_[i].size < size) continue;
+    if (blocks_[i].in_use || blocks_[i].set_aside || blocks_[i].size < size)
+      continue;
     if (!best || blocks_[i].size < blocks_[*best].size) best = i;
   }
   return best;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -20,17 +21,25 @@ class ReferenceAllocator {
     Place place;
     uint64_t size = 0;
     bool in_use = false;
+    bool set_aside = false;  // Cached, or the nursery.
   };
 
-  // Paged growth is taken as one endless region.
-  ReferenceAllocator(Policy policy, Growth growth, uint64_t limit);
+  // Takes resolved options. Paged growth is taken as one endless region.
+  explicit ReferenceAllocator(const Options& options);
 
   std::optional<Block> Allocate(uint64_t bytes);
   void Free(Place place);
   // The pages that the live blocks touch.
-  std::set<uint64_t> PagesTouched(uint64_t page_size) const;
+  std::set<uint64_t> PagesTouched(uint64_t page_size,
+                                  bool set_aside_too = false) const;
+  // As a trim does, when there is no nursery.
+  void FlushCache();
 
  private:
+  size_t IndexOf(Place place) const;
+  std::optional<size_t> Choose(uint64_t size);
+  void Split(size_t index, uint64_t size);
+  void Release(Place place);
   std::optional<size_t> BestFit(uint64_t size) const;
   bool Grow(uint64_t size);
   void ReleaseFreeRegionsFor(uint64_t size);
@@ -40,6 +49,11 @@ class ReferenceAllocator {
   uint64_t limit_;
   uint64_t first_region_size_;
   uint64_t next_region_size_;
+  uint64_t largest_cached_ = 0;
+  uint64_t nursery_size_ = 0;
+  std::map<uint64_t, std::vector<Place>> cache_;  // By size.
+  std::optional<Place> nursery_;
+  std::map<uint32_t, uint64_t> used_end_;  // By region.
   uint32_t regions_ = 0;
   std::vector<Block> blocks_;  // In order of place.
 };

@@ -7,6 +7,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "allocator/allocator.h"
 #include "allocator/backing/simulated_backing.h"
@@ -18,6 +20,9 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
   explicit StrictBacking(StrictDevice& device) : device_(device) {}
 
   StreamEvents* stream_events() override { return &device_; }
+  std::string TakeFault() override {
+    return std::exchange(refused_, false) ? device_.fault : "";
+  }
 
   std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
     if (Refuses(bytes)) return std::nullopt;
@@ -78,7 +83,10 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
 
   bool Refuses(size_t bytes) {
     ++device_.calls;
-    return device_.refuse() || device_.held_bytes + bytes > device_.capacity;
+    const bool refuses =
+        device_.refuse() || device_.held_bytes + bytes > device_.capacity;
+    refused_ |= refuses;
+    return refuses;
   }
 
   void Gain(uintptr_t address, size_t bytes) {
@@ -99,6 +107,7 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
   }
 
   StrictDevice& device_;
+  bool refused_ = false;
 };
 
 Hooks StrictDevice::AsHooks() {
@@ -127,7 +136,65 @@ uint64_t StrictDevice::Enqueue(Stream stream) {
 void StrictDevice::Finish(Stream stream, uint64_t pieces) {
   const std::lock_guard lock(mutex_);
   Progress& progress = streams_[stream];
-  progress.finished += std::min(pieces, progress.queued - progress.finished);
+  FinishUpTo(stream, progress.finished +
+                         std::min(pieces, progress.queued - progress.finished));
+}
+
+void StrictDevice::FinishUpTo(Stream stream, uint64_t piece) {
+  Progress& progress = streams_[stream];
+  progress.finished = std::max(progress.finished, piece);
+  while (!progress.awaited.empty() &&
+         progress.awaited.begin()->first <= piece) {
+    const auto first = progress.awaited.extract(progress.awaited.begin());
+    for (const auto& [other, its_piece] : first.mapped()) {
+      FinishUpTo(other, its_piece);
+    }
+  }
+}
+
+bool StrictDevice::IsBehind(Stream stream, Stream other, uint64_t piece) {
+  const std::lock_guard lock(mutex_);
+  auto& awaited = streams_[stream].awaited;
+  return stream == other || Finished(other, piece) ||
+         (!awaited.empty() && awaited.rbegin()->second[other] >= piece);
+}
+
+void StrictDevice::Destroy(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  streams_[stream].destroyed = true;
+}
+
+void StrictDevice::NoteNamed(Stream stream) {
+  ++stream_calls;
+  if (streams_[stream].destroyed) faults.emplace_back("named a dead stream");
+}
+
+std::map<Stream, uint64_t> StrictDevice::Queued() const {
+  std::map<Stream, uint64_t> queued;
+  for (const auto& [stream, progress] : streams_)
+    queued[stream] = progress.queued;
+  return queued;
+}
+
+bool StrictDevice::SynchronizeAll() {
+  std::unique_lock lock(mutex_);
+  ++waits;
+  ++stream_calls;
+  const std::map<Stream, uint64_t> queued = Queued();
+  lock.unlock();
+  while_waiting();
+  lock.lock();
+  for (const auto& [stream, piece] : queued) FinishUpTo(stream, piece);
+  return true;
+}
+
+bool StrictDevice::OrderAfterAll(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  if (!orders_streams) return false;
+  NoteNamed(stream);
+  const std::map<Stream, uint64_t> queued = Queued();
+  streams_[stream].awaited[Enqueue(stream)] = queued;
+  return true;
 }
 
 bool StrictDevice::Finished(Stream stream, uint64_t piece) {
@@ -137,6 +204,7 @@ bool StrictDevice::Finished(Stream stream, uint64_t piece) {
 
 std::optional<StreamEvents::Event> StrictDevice::Record(Stream stream) {
   const std::lock_guard lock(mutex_);
+  NoteNamed(stream);
   if (refuse()) return std::nullopt;
   const Event event{++events_recorded_};
   events_[event] = {stream, streams_[stream].queued};
@@ -145,6 +213,7 @@ std::optional<StreamEvents::Event> StrictDevice::Record(Stream stream) {
 
 bool StrictDevice::IsDone(Event event) {
   const std::lock_guard lock(mutex_);
+  ++stream_calls;
   const auto [stream, piece] = events_.at(event);
   return Finished(stream, piece);
 }
@@ -153,11 +222,13 @@ bool StrictDevice::Wait(Event event) {
   const std::lock_guard lock(mutex_);
   ++waits;
   const auto [stream, piece] = events_.at(event);
-  streams_[stream].finished = std::max(streams_[stream].finished, piece);
+  FinishUpTo(stream, piece);
   return true;
 }
 
 bool StrictDevice::Synchronize(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  NoteNamed(stream);
   Finish(stream);
   return true;
 }

@@ -22,6 +22,9 @@ namespace bfc::test {
 // that it hands out.
 class StrictDevice : public StreamEvents {
  public:
+  // A lazy one can wait for all its streams at once, as CUDA can.
+  explicit StrictDevice(bool lazy = false) : lazy_(lazy) {}
+
   // Hooks with a backing on this device.
   Hooks AsHooks();
 
@@ -32,18 +35,29 @@ class StrictDevice : public StreamEvents {
   uint64_t Enqueue(Stream stream);
   void Finish(Stream stream, uint64_t pieces = UINT64_MAX);
   bool Finished(Stream stream, uint64_t piece);
+  // Whether the next work of `stream` will run after that piece of `other`.
+  bool IsBehind(Stream stream, Stream other, uint64_t piece);
+  // From now on it is a fault to name the stream. Its work goes on.
+  void Destroy(Stream stream);
 
   std::optional<Event> Record(Stream stream) override;
   bool IsDone(Event event) override;
   bool Wait(Event event) override;
   bool Synchronize(Stream stream) override;
   void Recycle(Event event) override;
+  bool CanSynchronizeAll() const override { return lazy_; }
+  bool SynchronizeAll() override;
+  bool OrderAfterAll(Stream stream) override;
   size_t live_events() const { return events_.size(); }
 
   // Asked before each call that may be refused.
   std::function<bool()> refuse = [] { return false; };
   // Told before memory is released or moved away.
   std::function<void(uintptr_t, size_t)> on_loss = [](uintptr_t, size_t) {};
+  // Called, with no lock held, in the middle of each SynchronizeAll().
+  std::function<void()> while_waiting = [] {};
+  bool orders_streams = false;
+  std::string fault;  // For TakeFault(), after each refusal.
   uint64_t capacity = uint64_t{1} << 40;
   uint64_t address_space = UINT64_MAX;
 
@@ -52,13 +66,23 @@ class StrictDevice : public StreamEvents {
   uint64_t reserved_bytes = 0;
   int calls = 0;
   int waits = 0;
+  int stream_calls = 0;
 
  private:
   class StrictBacking;
   struct Progress {
     uint64_t queued = 0;
     uint64_t finished = 0;
+    bool destroyed = false;
+    // By the first piece that they hold back, the pieces of other streams.
+    std::map<uint64_t, std::map<Stream, uint64_t>> awaited;
   };
+
+  void NoteNamed(Stream stream);
+  void FinishUpTo(Stream stream, uint64_t piece);
+  std::map<Stream, uint64_t> Queued() const;
+
+  const bool lazy_;
 
   std::map<uintptr_t, size_t> regions_;
   std::set<uintptr_t> pages_;

@@ -65,14 +65,11 @@ class ShardTest : public testing::Test {
 TEST_F(ShardTest, AShardTakesAnothersFreeMemoryRatherThanFail) {
   for (const std::string growth : {"paged", "regions"}) {
     const auto allocator = MustCreate("limit=16M,growth=" + growth);
-    std::array<uintptr_t, 2> addresses = {};
-    const auto take_all = [&](int index) {
-      void* all = MustAllocate(*allocator, MiB(16));
-      addresses[index] = Address(all);
-      MustFree(*allocator, all);
+    const auto take_all = [&] {
+      MustFree(*allocator, MustAllocate(*allocator, MiB(16)));
     };
-    Alternate(*allocator, {[&] { take_all(0); }, [&] { take_all(1); }});
-    EXPECT_NE(addresses[0], addresses[1]);
+    Alternate(*allocator, {take_all, take_all});
+    EXPECT_EQ(allocator->stats().failed_allocations, 0);
     EXPECT_EQ(Audit(*allocator), "");
   }
 }
@@ -117,6 +114,59 @@ TEST_F(ShardTest, ThreadsThatHaveEndedStrandNothing) {
   Alternate(*allocator, {spike, spike});
   MustAllocate(*allocator, MiB(300));
   EXPECT_EQ(allocator->stats().pool_bytes, MiB(302));
+}
+
+TEST_F(ShardTest, AnIdleShardsMemoryServesBeforeThePoolGrows) {
+  const auto allocator = MustCreate("");
+  const auto step = [&] {
+    std::vector<void*> buffers(50);
+    for (void*& buffer : buffers) buffer = MustAllocate(*allocator, MiB(4));
+    for (void* buffer : buffers) MustFree(*allocator, buffer);
+  };
+  Alternate(*allocator, {step, step, step, step});
+  EXPECT_LE(allocator->stats().peak_pool_bytes, MiB(208));
+}
+
+TEST(ThreadTest, FreesFromAnotherThreadAreCountedAndCheckedAtOnce) {
+  const auto allocator = MustCreate("");
+  std::vector<char*> buffers(1000);
+  for (char*& buffer : buffers) {
+    buffer = static_cast<char*>(MustAllocate(*allocator, 1000));
+  }
+  InThreads(1, [&](int) {
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      MustFree(*allocator, buffers[i]);
+      if (i % 100 != 50) continue;
+      EXPECT_EQ(ErrorOf(allocator->Deallocate(buffers[i])), Error::kDoubleFree);
+      EXPECT_EQ(ErrorOf(allocator->Deallocate(buffers[i + 1] + 256)),
+                Error::kInteriorPointer);
+      EXPECT_EQ(allocator->stats().frees, i + 1);
+    }
+  });
+  EXPECT_EQ(ErrorOf(allocator->Deallocate(buffers.back())), Error::kDoubleFree);
+  MustAllocate(*allocator, 1000);
+  EXPECT_EQ(allocator->stats().peak_requested_bytes, 1000 * 1000);
+  EXPECT_EQ(Audit(*allocator), "");
+}
+
+TEST(ThreadTest, OfTwoFreesAtOnceExactlyOneSucceeds) {
+  const auto allocator = MustCreate("");
+  std::vector<void*> buffers(20000);
+  std::latch allocated(2);
+  std::atomic<size_t> freed = 0;
+  InThreads(2, [&](int index) {
+    if (index == 0) {
+      for (void*& buffer : buffers) buffer = MustAllocate(*allocator, 256);
+    }
+    allocated.arrive_and_wait();
+    // Each starts from about where the other has got to.
+    for (size_t next; (next = freed) < buffers.size();) {
+      freed += allocator->Deallocate(buffers[next]).ok();
+    }
+  });
+  EXPECT_EQ(freed, buffers.size());
+  EXPECT_EQ(allocator->stats().frees, buffers.size());
+  EXPECT_EQ(Audit(*allocator), "");
 }
 
 TEST(ThreadTest, OneAllocatingThreadStaysInOneShard) {

@@ -8,9 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <memory>
 #include <random>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -84,9 +86,14 @@ class Job {
 
 TEST(HostPoolTest, TheDefaultLimitIsTheMachinesOrTheContainers) {
   const uint64_t limit = Create("").value()->stats().limit_bytes;
-  EXPECT_EQ(limit, std::min<uint64_t>(
-                       sysconf(_SC_PHYS_PAGES) * getpagesize(),
-                       internal::CgroupMemoryLimit().value_or(UINT64_MAX)));
+  // The kernel's own account, by another road than the allocator takes.
+  std::string key;
+  uint64_t machine_kib = 0;
+  std::ifstream("/proc/meminfo") >> key >> machine_kib;
+  ASSERT_EQ(key, "MemTotal:");
+  EXPECT_THAT(limit, testing::AnyOf(machine_kib << 10,
+                                    internal::CgroupMemoryLimit().value_or(0)));
+  EXPECT_LE(limit, internal::CgroupMemoryLimit().value_or(UINT64_MAX));
 }
 
 TEST(HostPoolTest, AtATightLimitContentsSurviveAndTheKernelAgrees) {

@@ -3,8 +3,11 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdint>
+#include <latch>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -20,6 +23,31 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+
+TEST(AccountForkTest, AChildCanAllocateWhileAnotherThreadReadsTheAccount) {
+  const std::shared_ptr<Allocator> allocator = MakeAllocator();
+  const Accountant accountant(*allocator);
+  const AccountingScope scope(accountant, "conv", 1);
+  // Enough records to keep the reader inside most of the time.
+  for (int i = 0; i < 2000; ++i) ASSERT_TRUE(allocator->Allocate(1).ok());
+  std::latch reading(1);
+  const std::jthread reader([&](const std::stop_token& stop) {
+    scope.account().MemoryUsed();
+    reading.count_down();
+    while (!stop.stop_requested()) scope.account().MemoryUsed();
+  });
+  reading.wait();
+  for (int turn = 0; turn < 10; ++turn) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(allocator->Allocate(1).ok() ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
+}
 
 TEST(TensorBufferTest, TheLastReferenceFreesTheMemoryAndThenTheAllocator) {
   std::shared_ptr<Allocator> allocator = MakeAllocator();

@@ -81,15 +81,47 @@ BFC_EXPORT int bfc_get_allocation(bfc_allocator* allocator, const void* pointer,
                                   bfc_allocation* allocation);
 
 /* A buffer freed on a stream (a CUstream) serves that stream again at once, and
- * others once the work queued before the free has finished. bfc_deallocate
- * frees on the stream of the allocation. bfc_record_stream adds a stream to
- * wait for. */
+ * others once the work queued before the free is known to have finished.
+ * bfc_deallocate frees on the stream of the allocation. bfc_record_stream adds
+ * a stream to wait for; with NULL, it only says that the stream still exists.
+ */
 BFC_EXPORT void* bfc_allocate_on_stream(bfc_allocator* allocator, size_t bytes,
                                         size_t alignment, void* stream);
 BFC_EXPORT int bfc_deallocate_on_stream(bfc_allocator* allocator, void* pointer,
                                         void* stream);
 BFC_EXPORT int bfc_record_stream(bfc_allocator* allocator, void* pointer,
                                  void* stream);
+
+/* A private pool's memory serves only it, and keeps its addresses even where it
+ * is free, as a CUDA graph needs. That ends with bfc_release_pool; buffers that
+ * are still live stay valid. Pool 0 is the common one. */
+typedef uint64_t bfc_pool;
+BFC_EXPORT int bfc_create_pool(bfc_allocator* allocator, bfc_pool* pool);
+BFC_EXPORT int bfc_release_pool(bfc_allocator* allocator, bfc_pool pool);
+BFC_EXPORT void* bfc_allocate_in_pool(bfc_allocator* allocator, bfc_pool pool,
+                                      size_t bytes, size_t alignment,
+                                      void* stream);
+/* Allocates addresses that a private pool has used for the same stream, and
+ * that are free. Returns `address`, or NULL. */
+BFC_EXPORT void* bfc_allocate_at(bfc_allocator* allocator, bfc_pool pool,
+                                 void* address, size_t bytes, size_t alignment,
+                                 void* stream);
+/* Between these, which nest, the device is not asked or waited for and no
+ * memory is released or moved. */
+BFC_EXPORT void bfc_begin_capture(bfc_allocator* allocator);
+BFC_EXPORT void bfc_end_capture(bfc_allocator* allocator);
+
+typedef enum bfc_memory_change {
+  BFC_MEMORY_RELEASED = 0, /* The pool no longer holds it. */
+  BFC_MEMORY_HELD = 1,
+  BFC_MEMORY_SETTLED = 2 /* A buffer of several streams can now be reused. */
+} bfc_memory_change;
+typedef void (*bfc_memory_watcher)(void* context, void* address, size_t bytes,
+                                   int change, bfc_pool pool);
+/* The watcher replaces any other, and first hears of what is held already. It
+ * is called with the allocator locked, so it must not call it. */
+BFC_EXPORT int bfc_watch_memory(bfc_allocator* allocator,
+                                bfc_memory_watcher watcher, void* context);
 
 /* Give free memory back, all of it or until the pool holds `target_bytes`.
  * They return how much they gave. */

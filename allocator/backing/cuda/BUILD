@@ -44,6 +44,8 @@ cc_library(
     deps = [
         ":cuda_driver",
         "//allocator/backing",
+        "//allocator/platform:mutex",
+        "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],

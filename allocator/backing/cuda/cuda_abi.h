@@ -98,6 +98,11 @@ struct AccessDescription {
   X(EventSynchronize, , EventHandle) \
   X(StreamIsCapturing, , StreamHandle, int*) \
   X(StreamSynchronize, , StreamHandle)
+
+// Those that an older driver may lack. cuCtxRecordEvent came with CUDA 12.5.
+#define BFC_CUDA_OPTIONAL_FUNCTIONS(X) \
+  X(CtxRecordEvent, , Context, EventHandle) \
+  X(StreamWaitEvent, , StreamHandle, EventHandle, unsigned)
 // clang-format on
 
 }  // namespace bfc::internal::cuda

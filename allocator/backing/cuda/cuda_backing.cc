@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -71,6 +72,11 @@ class CudaBacking final : public Backing {
     return memory_.granularity() == 0 ? nullptr : &memory_;
   }
   StreamEvents* stream_events() override { return &events_; }
+
+  std::string TakeFault() override {
+    const Result fault = context_->TakeFault();
+    return std::string(context_->driver().Check("call", fault).message());
+  }
 
  private:
   const std::unique_ptr<PrimaryContext> context_;

@@ -50,7 +50,7 @@ PrimaryContext::~PrimaryContext() { driver_.DevicePrimaryCtxRelease(device_); }
 Result PrimaryContext::Run(
     absl::FunctionRef<Result(const Driver&)> calls) const {
   Result result = driver_.CtxPushCurrent(context_);
-  if (!Ok(result)) return result;
+  if (!Ok(result)) return NoteFault(result);
   // Otherwise allocating, or asking about an event, would break a graph that
   // some unrelated stream is capturing.
   int mode = kCaptureModeRelaxed;
@@ -59,6 +59,14 @@ Result PrimaryContext::Run(
   if (relaxed) driver_.ThreadExchangeStreamCaptureMode(&mode);
   Context popped = nullptr;
   driver_.CtxPopCurrent(&popped);
+  return NoteFault(result);
+}
+
+Result PrimaryContext::NoteFault(Result result) const {
+  if (!Ok(result) && result != Result::kOutOfMemory &&
+      result != Result::kNotReady) {
+    fault_ = result;
+  }
   return result;
 }
 

@@ -27,12 +27,13 @@ absl::StatusOr<Driver> Driver::Load() {
   };
 #define BFC_FIND(name, suffix, ...) find(driver.name, "cu" #name #suffix);
   BFC_CUDA_FUNCTIONS(BFC_FIND)
-#undef BFC_FIND
   if (missing != nullptr) {
     return absl::FailedPreconditionError(
         absl::StrCat("the CUDA driver has no ", missing,
                      "; install one for CUDA 11.0 or later"));
   }
+  BFC_CUDA_OPTIONAL_FUNCTIONS(BFC_FIND)
+#undef BFC_FIND
   return driver;
 }
 

@@ -21,6 +21,7 @@ struct Driver {
 
   void* library = nullptr;
   BFC_CUDA_FUNCTIONS(BFC_CUDA_FUNCTION_POINTER)
+  BFC_CUDA_OPTIONAL_FUNCTIONS(BFC_CUDA_FUNCTION_POINTER)  // Null if missing.
 };
 
 }  // namespace bfc::internal::cuda

@@ -1,7 +1,7 @@
 #include "allocator/backing/cuda/cuda_events.h"
 
 #include <cstdint>
-#include <mutex>
+#include <new>
 #include <optional>
 
 #include "allocator/backing/backing.h"
@@ -16,6 +16,10 @@ StreamHandle HandleOf(Stream stream) {
 
 EventHandle HandleOf(StreamEvents::Event event) {
   return reinterpret_cast<EventHandle>(event);
+}
+
+StreamEvents::Event EventOf(EventHandle handle) {
+  return StreamEvents::Event{reinterpret_cast<uintptr_t>(handle)};
 }
 
 // Late in process exit the driver has shut down, and its work with it.
@@ -37,22 +41,20 @@ Result RefuseCapture(const Driver& driver, Stream stream) {
 
 EventPool::~EventPool() {
   context_.Run([&](const Driver& driver) {
+    const MutexLock lock(mutex_);
     for (EventHandle event : spare_) driver.EventDestroy(event);
     return Result::kSuccess;
   });
 }
 
 std::optional<StreamEvents::Event> EventPool::Record(Stream stream) {
-  EventHandle handle = TakeSpare();
+  EventHandle handle = nullptr;
   const Result recorded = context_.Run([&](const Driver& driver) {
     Result result = RefuseCapture(driver, stream);
-    if (Ok(result) && handle == nullptr) {
-      result = driver.EventCreate(&handle, kEventDisableTiming);
-      if (!Ok(result)) handle = nullptr;
-    }
+    if (Ok(result)) result = Take(driver, handle);
     return Ok(result) ? driver.EventRecord(handle, HandleOf(stream)) : result;
   });
-  const Event event{reinterpret_cast<uintptr_t>(handle)};
+  const Event event = EventOf(handle);
   if (Ok(recorded)) return event;
   if (handle != nullptr) Recycle(event);
   return std::nullopt;
@@ -78,16 +80,52 @@ bool EventPool::Synchronize(Stream stream) {
 }
 
 void EventPool::Recycle(Event event) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   spare_.push_back(HandleOf(event));
 }
 
-EventHandle EventPool::TakeSpare() {
-  const std::lock_guard lock(mutex_);
-  if (spare_.empty()) return nullptr;
-  EventHandle event = spare_.back();
-  spare_.pop_back();
-  return event;
+bool EventPool::SynchronizeAll() {
+  return MeansFinished(context_.Run(
+      [](const Driver& driver) { return driver.CtxSynchronize(); }));
+}
+
+bool EventPool::OrderAfterAll(Stream stream) {
+  if (context_.driver().CtxRecordEvent == nullptr ||
+      context_.driver().StreamWaitEvent == nullptr) {
+    return false;
+  }
+  EventHandle handle = nullptr;
+  Result result = Result::kUnknown;
+  // A refusal is no fault: the caller then waits instead.
+  context_.Run([&](const Driver& driver) {
+    result = Take(driver, handle);
+    if (Ok(result)) result = driver.CtxRecordEvent(context_.handle(), handle);
+    if (Ok(result))
+      result = driver.StreamWaitEvent(HandleOf(stream), handle, 0);
+    return Result::kSuccess;
+  });
+  // The wait is for what the event held when it was queued.
+  if (handle != nullptr) Recycle(EventOf(handle));
+  return Ok(result);
+}
+
+Result EventPool::Take(const Driver& driver, EventHandle& event) {
+  const MutexLock lock(mutex_);
+  if (!spare_.empty()) {
+    event = spare_.back();
+    spare_.pop_back();
+    return Result::kSuccess;
+  }
+  try {
+    // So that Recycle() cannot fail.
+    if (spare_.capacity() <= created_) spare_.reserve(2 * created_ + 1);
+  } catch (const std::bad_alloc&) {
+    return Result::kOutOfMemory;
+  }
+  const Result result = driver.EventCreate(&event, kEventDisableTiming);
+  if (!Ok(result)) event = nullptr;
+  ++created_;
+  return result;
 }
 
 }  // namespace bfc::internal::cuda

@@ -1,13 +1,15 @@
 #ifndef BFC_ALLOCATOR_BACKING_CUDA_CUDA_EVENTS_H_
 #define BFC_ALLOCATOR_BACKING_CUDA_CUDA_EVENTS_H_
 
-#include <mutex>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "allocator/backing/backing.h"
 #include "allocator/backing/cuda/cuda_context.h"
 #include "allocator/backing/cuda/cuda_driver.h"
+#include "allocator/platform/mutex.h"
 
 namespace bfc::internal::cuda {
 
@@ -23,13 +25,18 @@ class EventPool final : public StreamEvents {
   bool Synchronize(Stream stream) override;
   void Recycle(Event event) override;
 
+  bool CanSynchronizeAll() const override { return true; }
+  bool SynchronizeAll() override;
+  bool OrderAfterAll(Stream stream) override;
+
  private:
-  // Null if there is none.
-  EventHandle TakeSpare();
+  // A spare event, or a new one.
+  Result Take(const Driver& driver, EventHandle& event);
 
   const PrimaryContext& context_;
-  std::mutex mutex_;
-  std::vector<EventHandle> spare_;
+  Mutex mutex_;
+  std::vector<EventHandle> spare_ ABSL_GUARDED_BY(mutex_);
+  size_t created_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace bfc::internal::cuda

@@ -21,7 +21,6 @@ std::optional<uintptr_t> DeviceMemory::AcquireRegion(size_t bytes) {
 }
 
 void DeviceMemory::ReleaseRegion(uintptr_t address) {
-  QueueWaitForDevice();  // cuda.h says only that cuMemFree "may" wait.
   clean_ups_.emplace_back(
       [=](const Driver& driver) { return driver.MemFree(address); });
   CleanUp();
@@ -66,7 +65,6 @@ bool DeviceMemory::Commit(uintptr_t address, size_t bytes) {
 
 void DeviceMemory::Release(uintptr_t address, size_t bytes) {
   const std::vector<MemoryHandle> pages = HandlesAt(address, bytes);
-  QueueWaitForDevice();
   QueueUnmap(address, bytes);
   QueueRelease(pages);
   CleanUp();
@@ -75,7 +73,6 @@ void DeviceMemory::Release(uintptr_t address, size_t bytes) {
 bool DeviceMemory::Move(uintptr_t from, uintptr_t to, size_t bytes) {
   // A page may be mapped twice, so the old mapping stays until nothing can
   // fail.
-  QueueWaitForDevice();
   if (!CleanUp()) return false;
   const bool moved = Map(HandlesAt(from, bytes), to);
   if (moved) QueueUnmap(from, bytes);
@@ -112,11 +109,6 @@ bool DeviceMemory::Map(std::span<const MemoryHandle> pages, uintptr_t address) {
   });
   if (!Ok(opened)) QueueUnmap(address, mapped);
   return Ok(opened);
-}
-
-void DeviceMemory::QueueWaitForDevice() {
-  clean_ups_.emplace_back(
-      [](const Driver& driver) { return driver.CtxSynchronize(); });
 }
 
 void DeviceMemory::QueueUnmap(uintptr_t address, size_t bytes) {

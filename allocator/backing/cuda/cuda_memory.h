@@ -45,7 +45,6 @@ class DeviceMemory final : public Pager {
   // Maps all of `pages` in a row and makes them accessible, or none.
   bool Map(std::span<const MemoryHandle> pages, uintptr_t address);
 
-  void QueueWaitForDevice();
   void QueueUnmap(uintptr_t address, size_t bytes);
   void QueueRelease(std::span<const MemoryHandle> pages);
   // Runs the queue in order. False if something is left in it.

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "allocator/backing/backing.h"
+#include "allocator/backing/host/host_mapping.h"
 #include "allocator/backing/host/host_range.h"
 #include "allocator/platform/host_limits.h"
-#include "allocator/platform/host_mapping.h"
 
 namespace bfc {
 namespace internal {
@@ -29,28 +29,27 @@ class HostBacking final : public Backing, public Pager {
 
   std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
     // Growth starts with a region of one huge page; a small pool stays small.
-    const bool huge = bytes > kHugePageBytes;
-    const std::optional<uintptr_t> address =
-        MapAligned(bytes, huge ? kHugePageBytes : SystemPageBytes(),
+    const bool huge = Bytes{bytes} > kHugePage;
+    const std::optional<Address> address =
+        MapAligned(Bytes{bytes}, huge ? kHugePage : SystemPage(),
                    PROT_READ | PROT_WRITE, 0);
-    if (address) AdviseHugePages({*address, *address + bytes}, huge);
-    return address;
+    if (!address) return std::nullopt;
+    AdviseHugePages(Extent::At(*address, Bytes{bytes}), huge);
+    return Raw(*address);
   }
 
   void ReleaseRegion(uintptr_t address, size_t bytes) override {
-    // Unmapping is refused if it would split a mapping at vm.max_map_count.
-    if (munmap(AsPointer(address), bytes) != 0) {
-      DropPages({address, address + bytes});
-    }
+    Unmap(ExtentOf(address, bytes));
   }
 
   Pager* pager() override { return this; }
-  size_t granularity() const override { return SystemPageBytes(); }
+  size_t granularity() const override { return Raw(SystemPage()); }
 
   std::optional<uintptr_t> Reserve(size_t bytes, size_t page_size) override {
-    std::unique_ptr<HostRange> range = HostRange::Reserve(bytes, page_size);
+    std::unique_ptr<HostRange> range =
+        HostRange::Reserve(Bytes{bytes}, Bytes{page_size});
     if (range == nullptr) return std::nullopt;
-    const uintptr_t address = range->begin();
+    const uintptr_t address = Raw(range->begin());
     ranges_.emplace(address, std::move(range));
     return address;
   }
@@ -60,18 +59,21 @@ class HostBacking final : public Backing, public Pager {
   }
 
   bool Commit(uintptr_t address, size_t bytes) override {
-    return RangeOf(address).Commit({address, address + bytes});
+    return RangeOf(address).Commit(ExtentOf(address, bytes));
   }
 
   void Release(uintptr_t address, size_t bytes) override {
-    RangeOf(address).Release({address, address + bytes});
+    RangeOf(address).Release(ExtentOf(address, bytes));
   }
 
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
-    return RangeOf(from).Move({from, from + bytes}, RangeOf(to), to);
+    return RangeOf(from).Move(ExtentOf(from, bytes), RangeOf(to), Address{to});
   }
 
  private:
+  static Extent ExtentOf(uintptr_t address, size_t bytes) {
+    return Extent::At(Address{address}, Bytes{bytes});
+  }
   HostRange& RangeOf(uintptr_t address) {
     return *std::prev(ranges_.upper_bound(address))->second;
   }

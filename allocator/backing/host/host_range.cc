@@ -10,20 +10,23 @@
 #include <cstdint>
 #include <iterator>
 #include <memory>
+#include <new>
 #include <optional>
 
-#include "allocator/backing/address_set.h"
+#include "allocator/backing/host/host_mapping.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/units.h"
 #include "allocator/platform/host_limits.h"
-#include "allocator/platform/host_mapping.h"
+#include "allocator/platform/system.h"
 
 namespace bfc::internal {
 namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
-// Without MAP_NORESERVE, fork fails once a mapping is larger than the machine.
-constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+// Without it, fork fails once a mapping is larger than the machine.
+constexpr int kFlags = MAP_NORESERVE;
 // Less than this is quicker to release and fault in again.
-constexpr size_t kSmallestMove = 16 << 10;
+constexpr Bytes kSmallestMove{16 << 10};
 
 std::atomic<size_t> process_seams = 0;
 // Not a function's static, whose lock a forked child could inherit held.
@@ -34,56 +37,62 @@ std::atomic<bool> kernel_can_move = true;
 // spans mappings, as it may after a fork or a user's mlock. Growing the source
 // in place makes the same check, and always fails: the guard page is in the
 // way.
-bool IsOneMapping(AddressRun run) {
-  return mremap(AsPointer(run.begin), run.bytes(),
-                run.bytes() + SystemPageBytes(), 0) == MAP_FAILED &&
-         errno == ENOMEM;
+bool IsOneMapping(Extent run) {
+  return System::Get().Remap(Raw(run.begin), Raw(run.size()),
+                             Raw(run.size() + SystemPage()), 0, 0) == ENOMEM;
 }
 
 }  // namespace
 
-std::unique_ptr<HostRange> HostRange::Reserve(size_t bytes, size_t page_size) {
-  const size_t guarded = bytes + SystemPageBytes();
-  if (guarded < bytes) return nullptr;
-  const std::optional<uintptr_t> address =
+std::unique_ptr<HostRange> HostRange::Reserve(Bytes size, Bytes page_size) {
+  const Bytes guarded = size + SystemPage();
+  if (guarded < size) return nullptr;
+  if (seam_budget == 0) seam_budget = MaxMapCount() / 8;
+  std::unique_ptr<HostRange> range(new HostRange(page_size >= kHugePage));
+  range->vacant_.Reserve();
+  const std::optional<Address> address =
       MapAligned(guarded, page_size, PROT_NONE, kFlags);
   if (!address) return nullptr;
-  if (seam_budget == 0) seam_budget = MaxMapCount() / 8;
-  return std::unique_ptr<HostRange>(new HostRange(
-      {*address, *address + guarded}, page_size >= kHugePageBytes));
-}
-
-HostRange::HostRange(AddressRun mapped, bool huge)
-    : mapped_(mapped), huge_(huge), open_end_(mapped.begin) {
-  AdviseHugePages(mapped_, huge_);
-  vacant_.Add(mapped_);
+  range->mapped_ = range->vacant_.Add(Extent::At(*address, guarded));
+  range->open_end_ = *address;
+  AdviseHugePages(range->mapped_, range->huge_);
+  return range;
 }
 
 HostRange::~HostRange() {
-  munmap(AsPointer(mapped_.begin), mapped_.bytes());
+  Address end = mapped_.end;
+  holes_.VisitDownwards(mapped_, [&](Extent hole) {
+    Unmap({hole.end, end});
+    end = hole.begin;
+    return true;
+  });
+  Unmap({mapped_.begin, end});
   process_seams -= seams_.size();
 }
 
-bool HostRange::Commit(AddressRun pages) {
+bool HostRange::Commit(Extent pages) {
+  vacant_.Reserve();
   if (!Open(pages)) return false;
   vacant_.Remove(pages);
   return true;
 }
 
-void HostRange::Release(AddressRun pages) {
+void HostRange::Release(Extent pages) {
   DropPages(pages);
   Vacate(pages);
 }
 
-bool HostRange::Move(AddressRun pages, HostRange& target, uintptr_t to) {
-  const AddressRun destination = {to, to + pages.bytes()};
-  if (pages.bytes() < kSmallestMove || !kernel_can_move ||
+bool HostRange::Move(Extent pages, HostRange& target, Address to) {
+  const Extent destination = Extent::At(to, pages.size());
+  target.vacant_.Reserve();
+  target.holes_.Reserve(2);
+  if (pages.size() < kSmallestMove || !kernel_can_move ||
       !CanAfford(SeamsInside(pages) + 2) || !target.Open(destination)) {
     return false;
   }
-  for (uintptr_t next = pages.begin; next < pages.end;) {
+  for (Address next = pages.begin; next < pages.end;) {
     const auto seam = seams_.upper_bound(next);
-    const AddressRun piece = {
+    const Extent piece = {
         next, seam == seams_.end() ? pages.end : std::min(*seam, pages.end)};
     if (!target.Receive(piece, to + (next - pages.begin))) {
       // Contents need not survive, so fresh pages can finish what has begun.
@@ -99,17 +108,25 @@ bool HostRange::Move(AddressRun pages, HostRange& target, uintptr_t to) {
 }
 
 // This is where `ulimit -d` and strict overcommit refuse.
-bool HostRange::Open(AddressRun pages) {
-  const uintptr_t begin = std::min(pages.begin, open_end_);
-  if (mprotect(AsPointer(begin), pages.end - begin, kReadWrite) != 0) {
+bool HostRange::Open(Extent pages) {
+  pages.begin = std::min(pages.begin, open_end_);
+  for (const Extent hole : holes_.Present(pages)) {
+    holes_.Reserve();
+    if (!PlugHole(hole)) return false;
+    holes_.Remove(hole);
+  }
+  if (System::Get().Protect(Raw(pages.begin), Raw(pages.size()), kReadWrite) !=
+      0) {
     return false;
   }
   open_end_ = std::max(open_end_, pages.end);
   return true;
 }
 
-void HostRange::Vacate(AddressRun pages) {
-  const AddressRun run = vacant_.Add(pages);
+void HostRange::Vacate(Extent pages) try {
+  holes_.Reserve();
+  const Extent run = vacant_.Add(pages);
+  if (holes_.BytesIn(run) != kNoBytes) return;
   if (run.end == mapped_.end) {
     // Closing the top gives back its page tables and its commit charge.
     if (!MapAfresh(run, PROT_NONE)) return;
@@ -122,15 +139,17 @@ void HostRange::Vacate(AddressRun pages) {
   const size_t new_seams = 2 - seams_.count(run.begin) - seams_.count(run.end);
   if (SeamsInside(run) > new_seams && MapAfresh(run, kReadWrite)) {
     EraseSeamsInside(run);
-    AddSeam(run.begin);
-    AddSeam(run.end);
+    AddSeams(run);
   }
+} catch (const std::bad_alloc&) {
+  return;  // The memory is gone already; this only saves mappings.
 }
 
-bool HostRange::MapAfresh(AddressRun run, int protection) {
-  if (mmap(AsPointer(run.begin), run.bytes(), protection, kFlags | MAP_FIXED,
-           -1, 0) == MAP_FAILED) {
-    PlugHole(run);
+bool HostRange::MapAfresh(Extent run, int protection) {
+  uintptr_t address = Raw(run.begin);
+  if (System::Get().Map(address, Raw(run.size()), protection,
+                        kFlags | MAP_FIXED) != 0) {
+    MendAfterFailure(run);
     return false;
   }
   AdviseHugePages(run, huge_);
@@ -138,31 +157,40 @@ bool HostRange::MapAfresh(AddressRun run, int protection) {
 }
 
 // A call that fails to replace a mapping may have removed it all the same.
-void HostRange::PlugHole(AddressRun run) {
-  void* const plug = mmap(AsPointer(run.begin), run.bytes(), PROT_NONE,
-                          kFlags | MAP_FIXED_NOREPLACE, -1, 0);
-  if (plug == AsPointer(run.begin)) {
-    AdviseHugePages(run, huge_);
-    AddSeam(run.begin);
-    AddSeam(run.end);
-  } else if (plug != MAP_FAILED) {
-    munmap(plug, run.bytes());  // Before Linux 4.17 the address is a hint.
-  }
+void HostRange::MendAfterFailure(Extent run) {
+  if (System::Get().Probe(Raw(run.begin), Raw(run.size())) == 0) return;
+  if (!PlugHole(run)) holes_.Add(run);
 }
 
-bool HostRange::Receive(AddressRun piece, uintptr_t to) {
+bool HostRange::PlugHole(Extent run) {
+  uintptr_t plug = Raw(run.begin);
+  if (System::Get().Map(plug, Raw(run.size()), PROT_NONE,
+                        kFlags | MAP_FIXED_NOREPLACE) != 0) {
+    return false;
+  }
+  if (Address{plug} != run.begin) {
+    // Before Linux 4.17 the address is a hint.
+    Unmap(Extent::At(Address{plug}, run.size()));
+    return false;
+  }
+  AdviseHugePages(run, huge_);
+  AddSeams(run);
+  return true;
+}
+
+bool HostRange::Receive(Extent piece, Address to) {
   if (!IsOneMapping(piece)) return false;
-  const AddressRun destination = {to, to + piece.bytes()};
-  if (mremap(AsPointer(piece.begin), piece.bytes(), piece.bytes(),
-             MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
-             AsPointer(to)) == MAP_FAILED) {
-    if (errno == EINVAL) kernel_can_move = false;  // Before Linux 5.7.
-    PlugHole(destination);
+  const Extent destination = Extent::At(to, piece.size());
+  const int error = System::Get().Remap(
+      Raw(piece.begin), Raw(piece.size()), Raw(piece.size()),
+      MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, Raw(to));
+  if (error != 0) {
+    if (error == EINVAL) kernel_can_move = false;  // Before Linux 5.7.
+    MendAfterFailure(destination);
     return false;
   }
   EraseSeamsInside(destination);
-  AddSeam(destination.begin);
-  AddSeam(destination.end);
+  AddSeams(destination);
   return true;
 }
 
@@ -172,18 +200,25 @@ bool HostRange::CanAfford(size_t seams) const {
          (huge_ ? seam_budget.load() : seam_budget / 2);
 }
 
-void HostRange::AddSeam(uintptr_t address) {
+void HostRange::AddSeams(Extent run) {
+  AddSeam(run.begin);
+  AddSeam(run.end);
+}
+
+void HostRange::AddSeam(Address address) try {
   if (address != mapped_.begin && seams_.insert(address).second) {
     ++process_seams;
   }
+} catch (const std::bad_alloc&) {
+  return;  // Receive() finds a seam that is not noted.
 }
 
-size_t HostRange::SeamsInside(AddressRun run) const {
+size_t HostRange::SeamsInside(Extent run) const {
   return std::distance(seams_.upper_bound(run.begin),
                        seams_.lower_bound(run.end));
 }
 
-void HostRange::EraseSeamsInside(AddressRun run) {
+void HostRange::EraseSeamsInside(Extent run) {
   process_seams -= SeamsInside(run);
   seams_.erase(seams_.upper_bound(run.begin), seams_.lower_bound(run.end));
 }

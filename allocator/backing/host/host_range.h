@@ -11,48 +11,55 @@
 #define BFC_ALLOCATOR_BACKING_HOST_HOST_RANGE_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <set>
 
-#include "allocator/backing/address_set.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/extent_set.h"
+#include "allocator/base/units.h"
 
 namespace bfc::internal {
 
 class HostRange {
  public:
   // Null if the system refuses.
-  static std::unique_ptr<HostRange> Reserve(size_t bytes, size_t page_size);
+  static std::unique_ptr<HostRange> Reserve(Bytes size, Bytes page_size);
   ~HostRange();
   HostRange(const HostRange&) = delete;
   HostRange& operator=(const HostRange&) = delete;
 
-  uintptr_t begin() const { return mapped_.begin; }
+  Address begin() const { return mapped_.begin; }
 
-  // These have the meanings of Pager's.
-  bool Commit(AddressRun pages);
-  void Release(AddressRun pages);
-  bool Move(AddressRun pages, HostRange& target, uintptr_t to);
+  // These have the meanings of Pager's. Commit() and Move() may throw
+  // std::bad_alloc, changing nothing.
+  bool Commit(Extent pages);
+  void Release(Extent pages);
+  bool Move(Extent pages, HostRange& target, Address to);
 
  private:
-  HostRange(AddressRun mapped, bool huge);
+  explicit HostRange(bool huge) : huge_(huge) {}
 
-  bool Open(AddressRun pages);
-  void Vacate(AddressRun pages);
-  bool MapAfresh(AddressRun run, int protection);
-  void PlugHole(AddressRun run);
-  bool Receive(AddressRun piece, uintptr_t to);
+  bool Open(Extent pages);
+  void Vacate(Extent pages);
+  bool MapAfresh(Extent run, int protection);
+  void MendAfterFailure(Extent run);
+  bool PlugHole(Extent run);
+  bool Receive(Extent piece, Address to);
 
   bool CanAfford(size_t seams) const;
-  void AddSeam(uintptr_t address);
-  size_t SeamsInside(AddressRun run) const;
-  void EraseSeamsInside(AddressRun run);
+  void AddSeams(Extent run);
+  void AddSeam(Address address);
+  size_t SeamsInside(Extent run) const;
+  void EraseSeamsInside(Extent run);
 
-  const AddressRun mapped_;  // The reservation and a guard page above it.
+  Extent mapped_;  // The reservation and a guard page above it.
   const bool huge_;
-  uintptr_t open_end_;
-  AddressSet vacant_;
-  std::set<uintptr_t> seams_;
+  Address open_end_{};
+  ExtentSet vacant_;  // May lack some, if the host ran out of memory.
+  // Unmapped by a failed call, and not yet got back. Something else may be
+  // mapped there by now, so these addresses are never touched.
+  ExtentSet holes_;
+  std::set<Address> seams_;
 };
 
 }  // namespace bfc::internal

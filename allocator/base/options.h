@@ -1,0 +1,52 @@
+// How an allocator is configured. docs/api.md describes every key.
+#ifndef BFC_ALLOCATOR_BASE_OPTIONS_H_
+#define BFC_ALLOCATOR_BASE_OPTIONS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace bfc {
+
+enum class BackingKind : uint8_t { kHost, kSimulated, kCuda };
+enum class Policy : uint8_t { kCompact, kTensorFlow };
+enum class Growth : uint8_t { kFixed, kRegions, kPaged };
+
+struct Options {
+  // A cap on the bytes held. Default: the backing's capacity.
+  std::optional<uint64_t> limit;
+  BackingKind backing = BackingKind::kHost;
+  int cuda_device = 0;
+  Policy policy = Policy::kCompact;
+  // Default: paged, unless the policy or the backing rules that out.
+  std::optional<Growth> growth;
+  // If unset, 2 MiB. Host and simulated limits below 64 MiB get 4 KiB instead.
+  std::optional<uint64_t> page_size;
+  // The most sub-pools that contending threads spread over. Empty: auto.
+  std::optional<int> shards;
+  std::string name = "bfc";
+  // Free memory beyond this goes back to the backing. Default: keep it all.
+  std::optional<uint64_t> keep_free;
+  // How long a request that does not fit waits for other threads to free.
+  std::chrono::milliseconds wait{0};
+  // Stamps every free with freed_at_count; see Allocator::AdvanceSafeFrontier.
+  bool timestamps = false;
+  // Where to write the state at the first failure; the extension picks the
+  // format.
+  std::string dump_on_failure;
+};
+
+// Applies "limit=8GiB,growth=paged" on top of `base`. A later key wins.
+absl::StatusOr<Options> ParseOptions(std::string_view text, Options base = {});
+
+// The values as they are written in an option string.
+std::string_view PolicyName(Policy policy);
+std::string_view GrowthName(Growth growth);
+
+}  // namespace bfc
+
+#endif  // BFC_ALLOCATOR_BASE_OPTIONS_H_

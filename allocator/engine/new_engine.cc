@@ -1,0 +1,140 @@
+// From options as given to a running engine: the backing, the defaults that
+// depend on it, and the combinations that are refused.
+#include "allocator/engine/new_engine.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "allocator/backing/backing.h"
+#include "allocator/backing/cuda/cuda_backing.h"
+#include "allocator/backing/host/host_backing.h"
+#include "allocator/backing/simulated_backing.h"
+#include "allocator/base/byte_size.h"
+#include "allocator/base/options.h"
+#include "allocator/base/units.h"
+#include "allocator/engine/engine.h"
+#include "allocator/engine/hooks.h"
+#include "allocator/engine/shard_set.h"
+#include "allocator/engine/sharded_engine.h"
+#include "allocator/policy/rules.h"
+
+namespace bfc::internal {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Backing>> NewBacking(const Options& options) {
+  switch (options.backing) {
+    case BackingKind::kSimulated:
+      return std::make_unique<SimulatedBacking>();
+    case BackingKind::kCuda:
+      return NewCudaBacking(options.cuda_device);
+    case BackingKind::kHost:
+      break;
+  }
+  return NewHostBacking();
+}
+
+absl::Status ResolveLimit(const Backing& backing, Options& options) {
+  if (!options.limit && backing.capacity() == 0) {
+    return absl::InvalidArgumentError("the backing has no memory to give");
+  }
+  options.limit = std::min(options.limit ? *options.limit : backing.capacity(),
+                           Raw(kMaxBytes));
+  if (options.limit == 0) {
+    return absl::InvalidArgumentError(
+        "option limit: it must be above 0; leave it out for no limit");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveGrowth(const Pager* pager, Options& options) {
+  const bool tensorflow = options.policy == Policy::kTensorFlow;
+  if (!options.growth) {
+    options.growth =
+        tensorflow || pager == nullptr ? Growth::kRegions : Growth::kPaged;
+  }
+  if (options.growth != Growth::kPaged) {
+    options.page_size.reset();
+    return absl::OkStatus();
+  }
+  if (tensorflow || pager == nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(tensorflow ? "policy=tensorflow" : "this backing",
+                     " cannot have growth=paged; use fixed or regions"));
+  }
+
+  const uint64_t smallest =
+      std::max<uint64_t>(pager->granularity(), Raw(kGranule));
+  constexpr uint64_t kLargest = uint64_t{1} << 30;
+  if (!options.page_size) {
+    options.page_size = std::max<uint64_t>(
+        smallest, *options.limit < (64 << 20) ? 4 << 10 : 2 << 20);
+  }
+  const uint64_t page_size = *options.page_size;
+  if (!std::has_single_bit(page_size) || page_size < smallest ||
+      page_size > kLargest) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("option page_size: ", page_size,
+                     " is not valid; use a power of two from ",
+                     FormatSize(smallest), " to ", FormatSize(kLargest)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveShards(Options& options) {
+  const bool tensorflow = options.policy == Policy::kTensorFlow;
+  const bool single = tensorflow || options.growth == Growth::kFixed;
+  if (!options.shards) {
+    static const int cores =
+        static_cast<int>(std::thread::hardware_concurrency());
+    options.shards = single ? 1 : std::clamp(4 * cores, 4, kMaxShards);
+  }
+  if (*options.shards < 1 || *options.shards > kMaxShards) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "option shards: ", *options.shards,
+        " is not valid; use auto or a number from 1 to ", kMaxShards));
+  }
+  if (single && *options.shards > 1) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        tensorflow ? "policy=tensorflow" : "growth=fixed",
+        " cannot have shards=", *options.shards, "; use auto or 1"));
+  }
+  return absl::OkStatus();
+}
+
+std::unique_ptr<Engine> EngineFor(const Options& options, Hooks hooks) {
+  return std::make_unique<ShardedEngine>(options,
+                                         options.policy == Policy::kTensorFlow
+                                             ? TensorFlowRules(options)
+                                             : CompactRules(options),
+                                         std::move(hooks));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> NewEngine(const Options& options,
+                                                  Hooks hooks) {
+  if (hooks.backing == nullptr) {
+    absl::StatusOr<std::unique_ptr<Backing>> backing = NewBacking(options);
+    if (!backing.ok()) return backing.status();
+    hooks.backing = *std::move(backing);
+  }
+  Options resolved = options;
+  absl::Status status = ResolveLimit(*hooks.backing, resolved);
+  status.Update(ResolveGrowth(hooks.backing->pager(), resolved));
+  status.Update(ResolveShards(resolved));
+  if (!status.ok()) return status;
+  std::unique_ptr<Engine> engine = EngineFor(resolved, std::move(hooks));
+  if (options.backing == BackingKind::kCuda) {
+    engine->RefuseStream(kCudaStreamPerThread, kCudaStreamPerThreadRefusal);
+  }
+  return engine;
+}
+
+}  // namespace bfc::internal

@@ -1,0 +1,232 @@
+#include "allocator/engine/placer.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "allocator/base/extent.h"
+#include "allocator/base/units.h"
+#include "allocator/core/arena.h"
+#include "allocator/core/chunk_table.h"
+
+namespace bfc::internal {
+namespace {
+
+// The request at the bottom, or the top, of a hole; if it fits.
+std::optional<Extent> AtBottom(Extent hole, const Want& want) {
+  const Extent extent =
+      Extent::At(RoundUp(hole.begin, want.alignment), want.size);
+  return extent.end <= hole.end ? std::optional(extent) : std::nullopt;
+}
+std::optional<Extent> AtTop(Extent hole, const Want& want) {
+  hole.begin =
+      std::max(hole.begin, RoundDown(hole.end - want.size, want.alignment));
+  return AtBottom(hole, want);
+}
+
+std::optional<Place> AtBottom(const Arena& arena, ChunkId id,
+                              const Want& want) {
+  if (id == kNoChunk) return std::nullopt;
+  const std::optional<Extent> extent = AtBottom(arena[id].extent(), want);
+  return extent ? std::optional(Place{id, *extent}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Place> Placer::Usual(const Want& want) {
+  if (auto cached = AtBottom(arena_, arena_.Cached(want.size), want)) {
+    return cached;
+  }
+  for (bool renewed = true; renewed;) {
+    renewed = false;
+    if (auto nursed = InNursery(want, renewed)) return nursed;
+  }
+  return Best(want, UINT64_MAX);
+}
+
+std::optional<Place> Placer::InNursery(const Want& want, bool& renewed) {
+  const ChunkId hole = BestFit(want, want.size);
+  if (arena_[hole].state() == ChunkState::kPending ||
+      !arena_.BelongsInNursery(hole, want.size)) {
+    return std::nullopt;
+  }
+  if (auto place = AtBottom(arena_, arena_.nursery(), want)) return place;
+  if (hole == kNoChunk || want.alignment > arena_.rules().largest_nursed) {
+    return std::nullopt;
+  }
+  renewed = true;
+  if (FlushNursery()) return std::nullopt;
+  arena_.Detach(hole);
+  Attach(arena_.Split(hole, arena_.rules().nursery_bytes));
+  arena_.ReplaceNursery(hole);
+  return std::nullopt;
+}
+
+// The best fit if it is aligned well enough, else the best that is sure to be.
+std::optional<Place> Placer::Best(const Want& want, uint64_t safe_below) const {
+  for (const Bytes size : {want.size, want.safe_size()}) {
+    ChunkId id = BestFit(want, size);
+    if (arena_[id].state() == ChunkState::kFree &&
+        arena_[id].action_count >= safe_below) {
+      id = pending_.BestFit(want.request, size);
+    }
+    if (auto place = AtBottom(arena_, id, want)) return place;
+  }
+  return std::nullopt;
+}
+
+ChunkId Placer::BestFit(const Want& want, Bytes size) const {
+  const ChunkId free = arena_.BestFit(size);
+  const ChunkId held = pending_.BestFit(want.request, size);
+  return FitsBetter(arena_[free], arena_[held]) ? free : held;
+}
+
+// A pending chunk has all its pages, which the best fit may not.
+std::optional<Place> Placer::InPending(const Want& want) const {
+  return AtBottom(arena_, pending_.BestFit(want.request, want.safe_size()),
+                  want);
+}
+
+// The pages at a hole's two ends are shared with its neighbours, so they cost
+// nothing.
+std::optional<Place> Placer::NeedingFewestPages(const Want& want,
+                                                Bytes page_size,
+                                                uint64_t safe_below) const {
+  std::optional<Place> best;
+  Bytes least{UINT64_MAX};
+  const auto consider = [&](ChunkId id, std::optional<Extent> extent) {
+    if (!extent) return;
+    const Extent pages = extent->PagesTouched(page_size).Within(
+        arena_[id].extent().PagesInside(page_size));
+    // Pages that cannot move count only where they are missing.
+    const Bytes cost = arena_[id].action_count < grower_.safe_below
+                           ? pages.size()
+                           : pages.size() - grower_.held().BytesIn(pages);
+    if (cost > least) return;
+    least = cost;
+    best = Place{id, *extent};
+  };
+  arena_.VisitLargestFirst([&](ChunkId id) {
+    const Extent hole = arena_[id].extent();
+    if (hole.size() < want.size) return false;
+    if (arena_[id].action_count >= safe_below) return true;
+    consider(id, AtTop(hole, want));
+    consider(id, AtBottom(hole, want));
+    return true;
+  });
+  return best;
+}
+
+// Chunks that wait for the frontier are unmerged, so a run of them and their
+// free neighbours may hold what none does alone. The run with most pages wins.
+std::optional<Place> Placer::AcrossPending(const Want& want) const {
+  const auto is_free = [&](ChunkId id) {
+    return arena_[id].state() == ChunkState::kFree;
+  };
+  const auto may_take = [&](ChunkId id) {
+    return pending_.MayTake(want.request, arena_[id]);
+  };
+  std::optional<Place> best;
+  Bytes most_held{};
+  for (ChunkId first : pending_.HeldForFrontier()) {
+    if (!may_take(first)) continue;
+    if (is_free(arena_[first].previous)) first = arena_[first].previous;
+    if (may_take(arena_[first].previous))
+      continue;  // Not the start of its run.
+
+    Extent run = arena_[first].extent();
+    for (ChunkId id = first; is_free(id) || may_take(id);
+         id = arena_[id].next) {
+      run.end = arena_[id].extent().end;
+    }
+    const std::optional<Extent> extent = AtBottom(run, want);
+    if (!extent) continue;
+    const Bytes held = grower_.held().BytesIn(*extent);
+    if (best && held <= most_held) continue;
+    while (!arena_[first].extent().Contains(extent->begin)) {
+      first = arena_[first].next;
+    }
+    best = Place{first, *extent};
+    most_held = held;
+  }
+  return best;
+}
+
+ChunkId Placer::Cut(const Place& place) {
+  const Bytes size = place.extent.size();
+  ChunkId id = place.chunk;
+  Detach(id);
+  if (const Bytes gap = place.extent.begin - arena_[id].address;
+      gap != kNoBytes) {
+    id = arena_.Split(place.chunk, gap);
+    if (arena_[id].state() == ChunkState::kSetAside) {
+      Coalesce(place.chunk);
+    } else {
+      Attach(place.chunk);
+    }
+  }
+  while (arena_[id].size < size) {
+    const ChunkId next = arena_[id].next;
+    const Bytes lacking = size - arena_[id].size;
+    Detach(next);
+    if (arena_[next].size > lacking) Attach(arena_.Split(next, lacking));
+    arena_.AbsorbNext(id);
+  }
+  if (arena_.ShouldSplit(id, size)) Attach(arena_.Split(id, size));
+  return id;
+}
+
+void Placer::RefreshAfter(ChunkId id) {
+  const ChunkId rest = arena_[id].next;
+  const bool uncached = arena_[rest].state() == ChunkState::kFree ||
+                        (rest != kNoChunk && rest == arena_.nursery());
+  if (uncached && arena_[rest].unready != kNoBytes) grower_.Refresh(rest);
+}
+
+ChunkId Placer::Coalesce(ChunkId id) {
+  id = arena_.Coalesce(id);
+  grower_.holes.Note(id);
+  return id;
+}
+
+bool Placer::FlushCache() {
+  bool any = false;
+  arena_.EmptyCache([&](ChunkId id) {
+    Coalesce(id);
+    any = true;
+  });
+  return any;
+}
+
+bool Placer::FlushNursery() {
+  const ChunkId id = arena_.ReplaceNursery(kNoChunk);
+  if (id != kNoChunk) Coalesce(id);
+  return id != kNoChunk;
+}
+
+void Placer::Detach(ChunkId id) {
+  const ChunkState state = arena_[id].state();
+  if (state == ChunkState::kFree) {
+    arena_.Detach(id);
+  } else if (state == ChunkState::kPending) {
+    pending_.index().Remove(id, arena_[id]);
+  } else if (id == arena_.nursery()) {
+    arena_.ReplaceNursery(kNoChunk);
+  } else {
+    arena_.Uncache(id);
+  }
+}
+
+void Placer::Attach(ChunkId id) {
+  const ChunkState state = arena_[id].state();
+  if (state == ChunkState::kFree) {
+    arena_.Attach(id);
+    grower_.holes.Note(id);
+  } else if (state == ChunkState::kPending) {
+    pending_.index().Insert(id, arena_[id]);
+  } else {
+    arena_.ReplaceNursery(id);
+  }
+}
+
+}  // namespace bfc::internal

@@ -1,0 +1,95 @@
+#ifndef BFC_ALLOCATOR_ENGINE_PLACER_H_
+#define BFC_ALLOCATOR_ENGINE_PLACER_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "allocator/base/allocation.h"
+#include "allocator/base/extent.h"
+#include "allocator/base/units.h"
+#include "allocator/core/arena.h"
+#include "allocator/core/chunk_table.h"
+#include "allocator/core/placement_rules.h"
+#include "allocator/growth/grower.h"
+#include "allocator/streams/pending_frees.h"
+
+namespace bfc::internal {
+
+// The size of the chunk for a request. `alignment` is at least kGranule.
+inline Bytes ChunkSize(Bytes bytes, Bytes alignment,
+                       const PlacementRules& rules) {
+  return RoundUp(bytes, alignment <= rules.largest_padded_alignment ? alignment
+                                                                    : kGranule);
+}
+
+// A valid request, rounded.
+struct Want {
+  Want(const Request& request, const PlacementRules& rules)
+      : request(request),
+        alignment(std::max(Bytes{request.alignment}, kGranule)),
+        size(ChunkSize(bytes(), alignment, rules)) {}
+
+  Bytes bytes() const { return Bytes{request.bytes}; }
+  // A hole of this size holds it wherever it starts.
+  Bytes safe_size() const { return size + alignment - kGranule; }
+
+  const Request& request;
+  Bytes alignment;
+  Bytes size;
+};
+
+// The chunk in which an allocation would start, and all that it would cover.
+struct Place {
+  ChunkId chunk = kNoChunk;
+  Extent extent;
+};
+
+// Finds and cuts the place for any request. Where Arena's Try methods succeed,
+// it would choose the same.
+//
+// A search with `safe_below` passes over the free chunks whose action count has
+// reached it. Guarded by its shard's lock.
+class Placer {
+ public:
+  Placer(Arena& arena, Grower& grower, PendingFrees& pending)
+      : arena_(arena), grower_(grower), pending_(pending) {}
+
+  // Where the policy puts it. This may renew the nursery, and then requires
+  // Arena::Reserve() again.
+  std::optional<Place> Usual(const Want& want);
+  // By best fit alone.
+  std::optional<Place> Best(const Want& want, uint64_t safe_below) const;
+
+  // The last resorts.
+  std::optional<Place> InPending(const Want& want) const;
+  std::optional<Place> NeedingFewestPages(const Want& want, Bytes page_size,
+                                          uint64_t safe_below) const;
+  std::optional<Place> AcrossPending(const Want& want) const;
+
+  // Makes one detached chunk of the place, and puts back what is left over.
+  // Requires Arena::Reserve(), and room for two in the pending index.
+  ChunkId Cut(const Place& place);
+  // Call when the chunk from Cut() has been handed out.
+  void RefreshAfter(ChunkId id);
+
+  // Frees a detached chunk, and returns what it has merged into.
+  ChunkId Coalesce(ChunkId id);
+  // Each returns whether there was anything to free.
+  bool FlushCache();
+  bool FlushNursery();
+
+ private:
+  ChunkId BestFit(const Want& want, Bytes size) const;
+  std::optional<Place> InNursery(const Want& want, bool& renewed);
+  void Detach(ChunkId id);
+  void Attach(ChunkId id);
+
+  Arena& arena_;
+  Grower& grower_;
+  PendingFrees& pending_;
+};
+
+}  // namespace bfc::internal
+
+#endif  // BFC_ALLOCATOR_ENGINE_PLACER_H_
