@@ -59,8 +59,10 @@ cc_test(
     srcs = [
         "failure_test.cc",
         "growth_test.cc",
+        "lane_test.cc",
         "options_test.cc",
         "pending_test.cc",
+        "pool_test.cc",
     ],
     tags = ["sanitize"],
     deps = [
@@ -84,13 +86,53 @@ cc_test(
 
 cc_test(
     name = "thread_test",
-    srcs = ["thread_test.cc"],
+    srcs = [
+        "stream_thread_test.cc",
+        "thread_test.cc",
+    ],
     tags = [
         "sanitize",
         "threads",
     ],
     deps = [
         ":support",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "parts_test",
+    size = "small",
+    srcs = [
+        "core_test.cc",
+        "grower_test.cc",
+        "lock_test.cc",
+    ],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
+    deps = [
+        ":support",
+        "//allocator/base:units",
+        "//allocator/core",
+        "//allocator/growth",
+        "//allocator/platform:system",
+        "//allocator/threads",
+        "@googletest//:gtest_main",
+    ],
+)
+
+# Replaces operator new, so it is a program of its own.
+cc_test(
+    name = "refusal_test",
+    srcs = ["refusal_test.cc"],
+    tags = ["sanitize"],
+    deps = [
+        ":support",
+        "//allocator/backing:simulated_backing",
+        "//allocator/backing/host:host_backing",
+        "//allocator/platform:system",
         "@googletest//:gtest_main",
     ],
 )
