@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -120,17 +121,15 @@ class Sorter {
 
   // `weight.data = weight.data - update` makes a new weight in the optimizer.
   void FindReplacedWeights() {
-    absl::flat_hash_map<uint64_t, uint32_t> newest_state;
+    std::optional<uint32_t> newest;
     for (const Event& event : history_.events) {
       const uint32_t i = event.buffer;
       if (event.kind == Event::Kind::kAllocate) {
-        if (Kind(i) == kOptimizer) newest_state[Size(i)] = i;
-        if (RunsModel(i) && !newest_state.empty()) newest_state = {};
-      } else if (event.kind == Event::Kind::kFree &&
+        newest = i;
+      } else if (newest && Kind(*newest) == kOptimizer &&
+                 Size(*newest) == Size(i) &&
                  (Kind(i) == kWeights || (IsUnexplained(i) && Stack(i) != 0))) {
-        if (const auto heir = newest_state.extract(Size(i))) {
-          Kind(i) = Kind(heir.mapped()) = kWeights;
-        }
+        Kind(i) = Kind(*newest) = kWeights;
       }
     }
   }

@@ -77,9 +77,14 @@ class Grafter {
   void Move(uint32_t& stack, bool recorded) {
     if (recorded) Notice(stack);
     if (stack == 0 && recorded && stackless_is_backward_) stack = unnamed_pass_;
-    if (roles_[stack].phase == Phase::kBackward && caller_ != 0 &&
-        !IsBeneathACall(stack)) {
-      stack = Beneath(stack);
+    if (stack == 0) return;
+    // An operator alone is the engine summing the gradients of a shared weight.
+    if (stackless_is_backward_ && stacks_.calls[stack].caller == 0 &&
+        stacks_.Innermost(stack).code == Frame::Code::kOperator) {
+      stack = Beneath(Beneath(caller_, unnamed_pass_), stack);
+    } else if (roles_[stack].phase == Phase::kBackward && caller_ != 0 &&
+               !IsBeneathACall(stack)) {
+      stack = Beneath(caller_, stack);
     }
   }
 
@@ -91,12 +96,11 @@ class Grafter {
     return roles_[stack].user_call != 0;
   }
 
-  uint32_t Beneath(uint32_t stack) {
+  uint32_t Beneath(uint32_t call, uint32_t stack) {
     std::vector<uint32_t> frames;
     for (; stack != 0; stack = stacks_.calls[stack].caller) {
       frames.push_back(stacks_.calls[stack].frame);
     }
-    uint32_t call = caller_;
     for (; !frames.empty(); frames.pop_back()) {
       const auto [entry, added] =
           grafts_.try_emplace({call, frames.back()}, stacks_.calls.size());

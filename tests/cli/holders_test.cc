@@ -73,7 +73,7 @@ TEST_F(HoldersTest, KindsAreWhatTheJobsReallyHeld) {
   const std::vector<std::string> rows = absl::StrSplit(
       workspace_.Run("tail -n +2 $DATA/tests/data/kinds/truth.csv").out, '\n',
       absl::SkipEmpty());
-  ASSERT_GE(rows.size(), 14);
+  ASSERT_GE(rows.size(), 15);
   for (const std::string& row : rows) {
     SCOPED_TRACE(row);
     const std::vector<std::string> truth = absl::StrSplit(row, ',');

@@ -2,26 +2,37 @@
 
 import collections
 import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+Held = tuple[nn.Module, Any]
+KEPT: list[object] = []
 
-def record(stacks="python", **options):
+
+def record(stacks: str = "python", **options: int) -> None:
     torch.cuda.memory._record_memory_history(stacks=stacks, **options)
 
 
-def encoder(layers=2):
+def encoder(layers: int = 2) -> nn.Module:
     layer = nn.TransformerEncoderLayer(512, 8, 1536, batch_first=True)
     return nn.TransformerEncoder(layer, layers, enable_nested_tensor=False).cuda()
 
 
-def loss_of(model, batch=12):
+def loss_of(model: nn.Module, batch: int = 12) -> torch.Tensor:
     return model(torch.randn(batch, 200, 512, device="cuda")).square().mean()
 
 
-def train(model, optimizer, steps=2, loss_of=loss_of, **zero_grad):
+def train(
+    model: nn.Module,
+    optimizer: Any,
+    steps: int = 2,
+    loss_of: Callable[[nn.Module], torch.Tensor] = loss_of,
+    **zero_grad: bool,
+) -> Held:
     """Ends after a backward pass, when every kind of tensor is there."""
     for _ in range(steps):
         loss_of(model).backward()
@@ -31,7 +42,7 @@ def train(model, optimizer, steps=2, loss_of=loss_of, **zero_grad):
     return model, optimizer
 
 
-def sgd_convolutions():
+def sgd_convolutions() -> Held:
     record()
     torch.backends.cudnn.enabled = False
     layers = [nn.Conv2d(256, 256, 3, padding=1), nn.ReLU(), nn.Conv2d(256, 512, 3)]
@@ -40,18 +51,26 @@ def sgd_convolutions():
     return train(model, optimizer, loss_of=lambda m: m(torch.randn(4, 256, 30, 30).cuda()).sum())
 
 
-def fused_adam_autocast():
+def fused_adam_autocast() -> Held:
     record("all")
     model = encoder()
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
     return train(model, optimizer, loss_of=torch.autocast("cuda", torch.bfloat16)(loss_of))
 
 
-def adafactor_checkpointed():
+def tied_embedding() -> Held:
+    record("all")
+    model = nn.Sequential(nn.Embedding(4000, 512), nn.Linear(512, 4000, bias=False)).cuda()
+    model[1].weight = model[0].weight
+    tokens = torch.zeros(12, 200, dtype=torch.long, device="cuda")
+    return train(model, torch.optim.Adam(model.parameters()), loss_of=lambda m: m(tokens).sum())
+
+
+def adafactor_checkpointed() -> Held:
     record()
     model = encoder()
 
-    def recomputing(model):
+    def recomputing(model: nn.Module) -> torch.Tensor:
         x = torch.randn(12, 200, 512, device="cuda")
         for layer in model.layers:
             x = checkpoint(layer, x, use_reentrant=False)
@@ -60,13 +79,13 @@ def adafactor_checkpointed():
     return train(model, torch.optim.Adafactor(model.parameters()), loss_of=recomputing)
 
 
-def rmsprop_gradients_kept():
+def rmsprop_gradients_kept() -> Held:
     record()
     model = encoder()
     return train(model, torch.optim.RMSprop(model.parameters()), steps=4, set_to_none=False)
 
 
-def frozen_layers_and_data():
+def frozen_layers_and_data() -> Held:
     record()
     model = encoder(3)
     model.layers[:2].requires_grad_(False)
@@ -75,7 +94,7 @@ def frozen_layers_and_data():
     return train(model, optimizer, loss_of=lambda m: m(m.data[:12]).square().mean())
 
 
-def recorded_after_warming_up():
+def recorded_after_warming_up() -> Held:
     model = encoder()
     optimizer = torch.optim.Adam(model.parameters())
     train(model, optimizer, steps=1)
@@ -84,59 +103,58 @@ def recorded_after_warming_up():
     return train(model, optimizer)
 
 
-def oldest_entries_dropped():
+def oldest_entries_dropped() -> Held:
     record(max_entries=900)
     model = encoder()
     return train(model, torch.optim.Adam(model.parameters()), steps=6)
 
 
-class Scale(nn.Module):
-    def __init__(self):
+class Scale(nn.Module):  # type: ignore[misc]
+    def __init__(self) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(512, 2048, device="cuda"))
 
-    def forward(self, x):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
         return (x @ self.weight).tanh()
 
 
-class Momentum(torch.optim.Optimizer):
+class Momentum(torch.optim.Optimizer):  # type: ignore[misc]
     """Replaces its tensors, and the weights, where others update them in place."""
 
-    @torch.no_grad()
-    def step(self):
+    def step(self) -> None:
         for weight in self.param_groups[0]["params"]:
             state = self.state[weight]
             state["m"] = 0.9 * state.get("m", 0) + weight.grad
             weight.data = weight.data - 0.1 * state["m"]
 
 
-def own_module_and_optimizer():
+def own_module_and_optimizer() -> Held:
     record()
     model = Scale()
     return train(model, Momentum(model.parameters(), {}), steps=3)
 
 
 @contextlib.contextmanager
-def until_out_of_memory(mebibytes):
+def until_out_of_memory(mebibytes: int) -> Iterator[None]:
     card = torch.cuda.get_device_properties(0).total_memory
     ballast = torch.empty(card - (mebibytes << 20), dtype=torch.uint8, device="cuda")
     record()
     try:
         yield
     except torch.OutOfMemoryError as error:
-        until_out_of_memory.kept = ballast, error
+        KEPT.extend([ballast, error])
     else:
         raise AssertionError("the job was meant to run out of memory")
 
 
-def dies_in_first_forward_pass():
+def dies_in_first_forward_pass() -> Held:
     with until_out_of_memory(1000):
         model = encoder(16)
         loss_of(model)
     return model, None
 
 
-def dies_in_first_optimizer_step():
+def dies_in_first_optimizer_step() -> Held:
     with until_out_of_memory(480):
         model = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(6))).cuda()
         optimizer = torch.optim.Adam(model.parameters())
@@ -144,14 +162,14 @@ def dies_in_first_optimizer_step():
     return model, optimizer
 
 
-def dies_in_backward_pass():
+def dies_in_backward_pass() -> Held:
     with until_out_of_memory(200):
         model = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(8))).cuda()
         model(torch.randn(8, 2048).cuda()).sum().backward()
     return model, None
 
 
-def leaks_in_evaluation_after_training():
+def leaks_in_evaluation_after_training() -> Held:
     record()
     model = encoder(1)
     _, optimizer = train(model, torch.optim.Adam(model.parameters()), steps=4)
@@ -162,7 +180,7 @@ def leaks_in_evaluation_after_training():
     return model, optimizer
 
 
-def leaks_with_one_input():
+def leaks_with_one_input() -> Held:
     record()
     model = nn.Sequential(nn.Linear(512, 2048), nn.ReLU(), nn.Linear(2048, 512)).cuda()
     x = torch.randn(12, 200, 512).cuda()
@@ -171,7 +189,7 @@ def leaks_with_one_input():
     return model, None
 
 
-def cache_levels_off():
+def cache_levels_off() -> Held:
     record()
     model = encoder(1).eval()
     model.kept = collections.deque(maxlen=10)
@@ -184,6 +202,7 @@ def cache_levels_off():
 JOBS = [
     sgd_convolutions,
     fused_adam_autocast,
+    tied_embedding,
     adafactor_checkpointed,
     rmsprop_gradients_kept,
     frozen_layers_and_data,

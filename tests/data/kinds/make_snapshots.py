@@ -4,7 +4,9 @@ import gzip
 import multiprocessing
 import pickle
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import jobs
 import torch
@@ -13,11 +15,11 @@ HERE = Path(__file__).resolve().parent
 FOLDERS = {sysconfig.get_path("stdlib"): "/opt/lib/python3", str(HERE): "/job"}
 
 
-def bytes_of(tensors):
+def bytes_of(tensors: list[Any]) -> int:
     return sum(t.nbytes for t in tensors if torch.is_tensor(t) and t.is_cuda)
 
 
-def record(job):
+def record(job: Callable[[], jobs.Held]) -> str:
     model, optimizer = job()
     snapshot = torch.cuda.memory._snapshot()
     blocks = [block for segment in snapshot["segments"] for block in segment["blocks"]]
