@@ -6,7 +6,10 @@ exports_files(["make_wheel.sh"])
 
 cc_library(
     name = "native",
-    srcs = glob(["native/*.cc"]),
+    srcs = glob([
+        "native/*.cc",
+        "native/*.h",
+    ]),
     deps = [
         "//adapters:create",
         "//adapters/c",
@@ -15,6 +18,7 @@ cc_library(
         "//tensor:trace_recorder",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
     alwayslink = True,
 )

@@ -7,7 +7,7 @@ import sys
 
 from bfc._native import PACKAGE
 
-_RUN_HELP = "With Python: bfc run [--conf OPTIONS] [--record TRACE] [--dump FILE] script.py ARGS"
+_RUN_HELP = "With Python: bfc run [--watch | --conf OPTIONS] [--dump FILE] script.py ARGS"
 
 
 def main() -> None:

@@ -57,6 +57,7 @@ reset_peaks = _declare("bfc_reset_peaks", None, c_void_p)
 trim = _declare("bfc_trim", c_size_t, c_void_p)
 is_host_accessible = _declare("bfc_is_host_accessible", c_int, c_void_p)
 torch_set_allocator = _declare("bfc_torch_set_allocator", c_int, c_void_p)
+record_stacks = _declare("bfc_python_record_stacks", None, c_int)
 _last_error = _declare("bfc_last_error", c_int, POINTER(c_char_p))
 
 create_dumping = _declare("bfc_python_create_dumping", c_void_p, c_char_p, c_char_p)

@@ -1,6 +1,8 @@
 """`python -m bfc run`: starts a script, and takes over the memory of the libraries it imports."""
 
 import argparse
+import atexit
+import contextlib
 import os
 import sys
 from collections.abc import Callable
@@ -8,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import bfc
-from bfc import _job, _output_paths, _script
+from bfc import _job, _native, _output_paths, _script, _watch
 from bfc._allocator import Allocator
 from bfc._import_hook import after_import
 from bfc._native import Error
@@ -21,13 +23,18 @@ def main(arguments: list[str]) -> None:
     try:
         _check_paths(flags)
         record, dump = (path and _output_paths.claim(path) for path in (flags.record, flags.dump))
-        _take_over(flags, record, dump)
+        if not flags.watch:
+            _take_over(flags, record, dump)
     except (Error, OSError, ValueError) as error:
         _refuse(error)
-    _script.execute(flags.command, flags.module)
+    with _watch.watching(dump, flags.events) if flags.watch else contextlib.nullcontext():
+        _script.execute(flags.command, flags.module)
 
 
 def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None) -> None:
+    if flags.stacks:
+        _native.record_stacks(True)
+        atexit.register(_native.record_stacks, False)  # Operators may run as Python shuts down.
     options = Options(flags.conf)
     if options.backing == "simulated":
         raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
@@ -59,8 +66,7 @@ def _mention_unbacked_tensorflow(advice: str) -> None:
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bfc run",
-        usage="%(prog)s [--conf OPTIONS] [--record TRACE] [--dump FILE] [--tensorflow] [-m] "
-        "script.py [ARGS]",
+        usage="%(prog)s [FLAGS] [-m] script.py [ARGS]",
         description="Runs a Python script, with bfc behind its tensors and arrays.",
         allow_abbrev=False,
     )
@@ -79,6 +85,18 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="dump the pool when it first runs out, or on exit (.pb, .pbtxt or .json)",
     )
     add("--tensorflow", action="store_true", help="back TensorFlow's CPU tensors too")
+    add("--stacks", action="store_true", help="put Python's stacks in the trace and the dump")
+    add(
+        "--watch",
+        action="store_true",
+        help="keep PyTorch's own CUDA allocator, and explain its failure; --dump is its snapshot",
+    )
+    add(
+        "--events",
+        type=int,
+        metavar="N",
+        help=f"how many events --watch keeps (default {_watch.USUAL_EVENTS})",
+    )
     add("-m", dest="module", action="store_true", help="run a module, as python -m does")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     flags = parser.parse_args(arguments)
@@ -86,6 +104,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         del flags.command[0]
     if not flags.command:
         parser.error("name the script to run")
+    if flags.watch and (flags.conf or flags.record or flags.stacks or flags.tensorflow):
+        parser.error(
+            "--watch leaves PyTorch's allocator in place, so it takes none of --conf, --record, "
+            "--stacks and --tensorflow"
+        )
+    if flags.events is not None and not (flags.watch and flags.events > 0):
+        parser.error("--events takes a number from 1 up, and needs --watch")
     return flags
 
 

@@ -14,6 +14,9 @@
 
 #include "out_of_memory.h"
 
+// From native/python_stack.h, which is not among the installed headers.
+extern "C" const char* bfc_python_with_stack(const char* op_name);
+
 namespace {
 
 // Every allocator that has backed CPU tensors, newest first. None is ever
@@ -78,7 +81,7 @@ std::unique_ptr<at::ObserverContext> Enter(const at::RecordFunction& call) {
         "autograd::engine::evaluate_function: ";
     const char* name = call.name();
     if (std::string_view(name).starts_with(kBackward)) name += kBackward.size();
-    bfc_set_scope(name, step);
+    bfc_set_scope(bfc_python_with_stack(name), step);
   }
   return nullptr;
 }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "adapters/python/native/python_stack.h"
 #include "allocator/op_scope.h"
 #include "bfc/bfc.h"
 
@@ -27,7 +28,7 @@ bfc_allocator* AllocatorOf(void* context) {
 }
 
 void* Allocate(void* context, size_t bytes) {
-  const OpScope scope("numpy", CurrentOpLabel().step_id);
+  const OpScope scope(bfc_python_with_stack("numpy"), CurrentOpLabel().step_id);
   return bfc_allocate(AllocatorOf(context), std::max<size_t>(bytes, 1), 0);
 }
 

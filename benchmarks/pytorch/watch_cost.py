@@ -1,0 +1,56 @@
+"""What `bfc run --watch` costs: times a Llama's training step with its recording on and off."""
+
+import resource
+import statistics
+import time
+
+import torch
+from transformers import LlamaConfig, LlamaForCausalLM
+
+EVENTS = 200_000
+config = LlamaConfig(
+    hidden_size=512, intermediate_size=1024, num_hidden_layers=16, num_attention_heads=8
+)
+with torch.device("cuda"):
+    model = LlamaForCausalLM(config)
+optimizer = torch.optim.AdamW(model.parameters())
+tokens = torch.randint(0, 1000, (2, 128), device="cuda")
+
+
+def step() -> float:
+    start = time.perf_counter()
+    model(input_ids=tokens, labels=tokens).loss.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    return time.perf_counter() - start
+
+
+def record(enabled: bool) -> None:
+    torch.cuda.memory._record_memory_history(
+        "all" if enabled else None, stacks="python", context="alloc", max_entries=EVENTS
+    )
+
+
+def resident_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+step()
+before = torch.cuda.memory_stats()["allocation.all.allocated"]
+step()
+allocations = torch.cuda.memory_stats()["allocation.all.allocated"] - before
+times: dict[bool, list[float]] = {False: [], True: []}
+for turn in range(60):
+    record(enabled := turn % 2 == 1)
+    times[enabled].append(step())
+off, on = (statistics.median(times[enabled]) * 1000 for enabled in (False, True))
+print(f"{allocations} allocations a step: {off:.1f} ms, and {on:.1f} ms when recorded")
+
+start = resident_mib()
+for _ in range(2):
+    for _ in range(EVENTS // (3 * allocations) + 1):
+        step()
+    print(f"resident memory: +{resident_mib() - start:.0f} MiB")
+began = time.perf_counter()
+snapshot = torch.cuda.memory._snapshot()
+print(f"a snapshot: {time.perf_counter() - began:.1f} s, +{resident_mib() - start:.0f} MiB")
