@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import sys
 import threading
 from collections.abc import Callable
 from types import ModuleType
@@ -72,6 +73,7 @@ def _open(device: int, error: int, error_size: int) -> None:
 
 
 def _replace_allocator(torch: ModuleType) -> None:
+    global _glue
     if torch.version.cuda is None:
         raise Error(f"PyTorch {torch.__version__} was built without CUDA: pass backing=host")
     if torch.cuda.is_initialized():
@@ -79,8 +81,23 @@ def _replace_allocator(torch: ModuleType) -> None:
             "PyTorch has started CUDA, and its allocator can no longer be changed: "
             "call bfc.torch.install before anything uses the GPU"
         )
+    if torch.__version__ < "2.8":
+        _plug_in(torch)
+    else:
+        from bfc import _torch_build
+
+        _glue = _torch_build.load_cuda_glue(torch)
+        _glue.bfc_glue_back_cuda()
+
+
+def _plug_in(torch: ModuleType) -> None:
     from bfc import _torch_build
 
+    print(
+        f"bfc: under PyTorch {torch.__version__} there are no memory statistics, snapshots, "
+        "memory fraction, CUDA graphs or cudnn.benchmark: they need PyTorch 2.8 or later",
+        file=sys.stderr,
+    )
     pluggable = torch.cuda.memory.CUDAPluggableAllocator(
         _torch_build.load_glue(torch)._name, "bfc_glue_cuda_alloc", "bfc_glue_cuda_free"
     )

@@ -43,13 +43,16 @@ class CudaJob:
         self._options = options
         self._files = (record, dump)
         self._process = os.getpid()
+        self._refused = False
         self._first_device: int | None = None
         _find = self._allocator
         _at_exit(self._mention_idle_options)
 
     def install(self) -> None:
         """Once PyTorch has been imported."""
+        self._refused = True
         _cuda.take_over(self._make)
+        self._refused = False
         if any(self._files) or "dump_on_failure" in self._options:
             _name_allocations()
 
@@ -94,7 +97,7 @@ class CudaJob:
                 f"the job used GPU {', '.join(map(str, others))}, but --conf, --record and --dump "
                 f"applied to GPU {named} alone. With backing=cuda they apply to every GPU."
             )
-        elif not used:
+        elif not used and not self._refused:
             _say(
                 "this process made no PyTorch tensor on a GPU, so bfc backed nothing"
                 f"{unwritten and f' and did not write {unwritten}'}. A process that it spawned ran "

@@ -48,8 +48,7 @@ inline std::string FormatSize(size_t bytes) {
 
 inline std::string Figures(bfc_allocator* allocator, size_t request) {
   const bfc_stats stats = StatsOf(allocator);
-  return c10::str("in bytes: request=", request,
-                  " in_use=", stats.bytes_in_use + stats.pending_bytes,
+  return c10::str("in bytes: request=", request, " in_use=", stats.bytes_in_use,
                   " pool=", stats.pool_bytes,
                   " largest_free=", stats.largest_free_bytes,
                   " limit=", stats.limit_bytes, " page=", stats.page_size);

@@ -1,0 +1,2 @@
+// PyTorch includes this name too.
+#include "cuda_runtime_api.h"
