@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "jsoncons_ext/csv/csv_parser.hpp"
 
 namespace bfc {
@@ -23,6 +25,13 @@ class CsvSplitter::Impl final : jsoncons::default_json_visitor {
                     .infer_types(false)) {}
 
   Result Split(std::string_view line, std::string_view end) {
+    // Most rows have no quote, and the parser takes several times as long.
+    if (!quote_is_open() && !absl::StrContains(line, '"')) {
+      for (const std::string_view cell : absl::StrSplit(line, delimiter_)) {
+        on_cell_(absl::StripAsciiWhitespace(cell));
+      }
+      return Result::kRecordEnded;
+    }
     if (!quote_is_open()) {
       // jsoncons skips a tab that begins a record, even if it is the delimiter.
       const std::array lead = {'-', delimiter_};

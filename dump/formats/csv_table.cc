@@ -98,6 +98,11 @@ void CsvTable::ReadHeader() {
   }
 }
 
+void CsvTable::NoteCut() {
+  notes_.push_back(absl::StrFormat(
+      "The file may be cut: line %d, its last, is unfinished.", line_));
+}
+
 void CsvTable::AddCell(std::string_view cell) {
   // Surplus cells matter only as the sign of a shifted row: keep one.
   if (cells_.size() < header_.size() + !cell.empty()) cells_.emplace_back(cell);
@@ -123,7 +128,12 @@ bool CsvTable::ReadRecord() {
     }
     if (result == CsvSplitter::Result::kRecordEnded) return true;
   }
-  if (bytes != 0) Fail("a quote opens here and is never closed");
+  if (bytes == 0) return false;
+  if (line_ == input_.line_number() && input_.line_end().empty()) {
+    NoteCut();
+  } else {
+    Fail("a quote opens here and is never closed");
+  }
   return false;
 }
 
@@ -141,8 +151,7 @@ bool CsvTable::Next() {
                           "any cell that holds a '%c'",
                           header_.size(), delimiter_));
     } else if (cells_.size() < header_.size() && input_.line_end().empty()) {
-      notes_.push_back(absl::StrFormat(
-          "The file may be cut: line %d, its last, is unfinished.", line_));
+      NoteCut();
     }
     return status_.ok();
   }

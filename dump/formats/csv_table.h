@@ -66,6 +66,7 @@ class CsvTable {
  private:
   void ReadHeader();
   bool ReadRecord();
+  void NoteCut();
   void AddCell(std::string_view cell);
 
   Input& input_;

@@ -43,6 +43,7 @@ TEST(TraceCsvTest, SavedFormsGiveTheCleanResult) {
            "\xef\xbb\xbfOp;ID;Bytes\nA;1;4096,0\nF;1;\n",
            "sep=;\nop;id;bytes\na;1;4.096\n;;\nf;1;\n",
            "bytes\top\tid\n4096\ta\t1\n\tf\t1\n",
+           "bytes\top\tid\n4096\ta\t1\n\t\"f\"\t1\n",
            "\"op\",\"id\",\"bytes\"\n\"a\",\"1\",\"4,096\"\n\"f\",\"1\",\"\"\n",
            "My trace,,\n\n op , id , bytes ,,\n a , 1 , 4096 ,,\n\nf,1,,,\n",
            ",op,id,bytes,step\n0,a,1.0,4096.0,NaN\n1,f,1,NaN,NaN\n",
@@ -63,6 +64,12 @@ TEST(TraceCsvTest, QuotesKeepBlanksDelimitersAndLineEnds) {
       "a,4,8,\"\"\"\"");
   EXPECT_THAT(history.names, ElementsAre("", " two,\" ", "up\r\n\n# down",
                                          "caf\xc3\xa9", "\""));
+}
+
+TEST(TraceCsvTest, ALastRowCutInsideItsQuotesIsLeftOut) {
+  const Contents contents = MustRead("op,id,bytes,name\na,1,8,\na,2,8,\"x, y");
+  EXPECT_EQ(Events(contents.histories.at(0)), "a0:8");
+  EXPECT_THAT(contents.notes, ElementsAre(HasSubstr("cut: line 3")));
 }
 
 TEST(TraceCsvTest, BadRowsGetFileLineAndCause) {
