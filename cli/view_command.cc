@@ -1,8 +1,6 @@
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -10,18 +8,20 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "cli/allocator_flags.h"
+#include "cli/analysis.h"
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/json.h"
 #include "cli/progress.h"
+#include "cli/replay_answer.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_history.h"
 #include "dump/analysis/explain_state.h"
 #include "dump/formats/output_file.h"
 #include "dump/model/contents.h"
@@ -35,31 +35,63 @@ namespace {
 // Not far beyond this, a browser cannot read the page's data.
 constexpr uint64_t kMostEventsAndChunks = 10'000'000;
 
-absl::Status CheckSize(const Contents& contents, const std::string& path) {
+absl::Status CheckSize(const Analysis& analysis, const std::string& path) {
   uint64_t count = 0;
-  for (const State& state : contents.states) count += state.chunks.size();
-  for (const History& history : contents.histories) {
-    count += history.events.size();
-  }
+  for (const Report& report : analysis.reports)
+    count += report.state.chunks.size();
+  for (const Trace& trace : analysis.traces)
+    count += trace.history.events.size();
   if (count <= kMostEventsAndChunks) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       path, " holds ", WithCommas(count), " events and chunks; a page shows ",
       WithCommas(kMostEventsAndChunks), " at most"));
 }
 
-// The one that matters most gets the first tab.
-void SortByPeak(std::vector<History>& histories) {
-  std::vector<std::pair<uint64_t, History>> ranked;
-  ranked.reserve(histories.size());
-  for (History& history : histories) {
-    const uint64_t peak = history.frees_unknown ? 0 : FindPeak(history).bytes;
-    ranked.emplace_back(peak, std::move(history));
+std::string OptionsText(const view::Run& run) {
+  const Options& options = run.result.options;
+  std::string text = absl::StrCat("policy=", PolicyName(options.policy),
+                                  ", growth=", GrowthName(*options.growth));
+  const auto add_size = [&text](const char* key, std::optional<uint64_t> size) {
+    if (size) absl::StrAppend(&text, ", ", key, "=", FormatSize(*size));
+  };
+  if (options.growth == Growth::kPaged)
+    add_size("page_size", options.page_size);
+  if (run.limited) add_size("limit", options.limit);
+  add_size("keep_free", options.keep_free);
+  return text;
+}
+
+absl::StatusOr<view::ExplainedHistory> ReplayEach(
+    Trace trace, const std::vector<Options>& configurations) {
+  view::ExplainedHistory explained{std::move(trace.history),
+                                   std::move(trace.explanation)};
+  MakeFatalRequest(explained.history);
+  for (const Options& options : configurations) {
+    Progress progress("Replaying");
+    absl::StatusOr<view::Run> run =
+        view::RecordRun(explained.history, options, progress.Callback());
+    if (!run.ok()) return run.status();
+    ReplayAnswer answer = ExplainReplay(explained.history, run->result);
+    for (std::string& caveat : answer.caveats) {
+      if (!absl::c_linear_search(explained.caveats, caveat))
+        explained.caveats.push_back(std::move(caveat));
+    }
+    std::string text = OptionsText(*run);
+    explained.runs.push_back({*std::move(run), std::move(text),
+                              std::move(answer.outcome),
+                              std::move(answer.failure)});
   }
-  std::ranges::stable_sort(ranked, std::greater(),
-                           [](const auto& entry) { return entry.first; });
-  for (size_t i = 0; i < ranked.size(); ++i) {
-    histories[i] = std::move(ranked[i].second);
+  return explained;
+}
+
+template <typename Entry>
+std::vector<Entry> TakeWorstFirst(std::vector<Entry>& entries) {
+  std::vector<Entry> sorted;
+  sorted.reserve(entries.size());
+  for (const Entry* entry : WorstFirst(entries)) {
+    sorted.push_back(std::move(entries[entry - entries.data()]));
   }
+  return sorted;
 }
 
 class ViewCommand final : public Command {
@@ -114,31 +146,31 @@ class ViewCommand final : public Command {
     if (!configurations.ok()) return configurations.status();
     absl::StatusOr<Contents> contents = Load(input_);
     if (!contents.ok()) return contents.status();
-    absl::Status status = Select(*contents);
-    if (status.ok()) status = CheckSize(*contents, input_);
-    if (!status.ok()) return status;
-    ApplyRequest(contents->states);
-    SortByPeak(contents->histories);
-
     view::Subject subject{
         // Pages get passed around, so the folder is left out.
         .file = input_ == "-"
                     ? "standard input"
                     : std::filesystem::path(input_).filename().string(),
         .kind = contents->kind,
-        .notes = contents->notes,
-        .states = std::move(contents->states),
-        .opens_on_history = configures_replay()};
-    for (History& history : contents->histories) {
-      std::vector<view::Run> runs;
-      for (const Options& options : *configurations) {
-        Progress progress("Replaying");
-        absl::StatusOr<view::Run> run =
-            view::RecordRun(history, options, progress.Callback());
-        if (!run.ok()) return run.status();
-        runs.push_back(*std::move(run));
-      }
-      subject.histories.push_back({std::move(history), std::move(runs)});
+        .notes = contents->notes};
+    absl::StatusOr<Analysis> analysis = Analyze(*std::move(contents));
+    if (!analysis.ok()) return analysis.status();
+    // As the text does, it leads with a failure if there is one.
+    subject.opens_on_history =
+        !analysis->traces.empty() &&
+        (configures_replay() ||
+         absl::c_none_of(analysis->reports, [](const Report& report) {
+           return report.explanation.verdict != Verdict::kNone;
+         }));
+    for (Report& report : TakeWorstFirst(analysis->reports)) {
+      subject.states.push_back({report.number, std::move(report.state),
+                                std::move(report.explanation)});
+    }
+    for (Trace& trace : TakeWorstFirst(analysis->traces)) {
+      absl::StatusOr<view::ExplainedHistory> history =
+          ReplayEach(std::move(trace), *configurations);
+      if (!history.ok()) return history.status();
+      subject.histories.push_back(*std::move(history));
     }
     return subject;
   }
@@ -163,26 +195,34 @@ class ViewCommand final : public Command {
     return std::vector{*first, *second};
   }
 
-  // Leaves in `contents` what the flags ask for.
-  absl::Status Select(Contents& contents) const {
-    if (selection_.names_state() || selection_.names_history()) {
-      std::vector<State> states;
-      std::vector<History> histories;
-      if (selection_.names_state()) {
-        const auto index = selection_.PickState(contents, input_);
-        if (!index.ok()) return index.status();
-        states.push_back(std::move(contents.states[*index]));
-      }
-      if (selection_.names_history()) {
-        const auto index = selection_.PickHistory(contents, input_);
-        if (!index.ok()) return index.status();
-        histories.push_back(std::move(contents.histories[*index]));
-      }
-      contents.states = std::move(states);
-      contents.histories = std::move(histories);
+  // What `bfc analyze` finds in the part of the file that the flags ask for.
+  absl::StatusOr<Analysis> Analyze(Contents contents) const {
+    const bool chooses = selection_.names_state() || selection_.names_history();
+    Choice choice;
+    if (chooses)
+      choice = {contents.states.size(), contents.histories.size()};  // None.
+    if (selection_.names_state()) {
+      const auto index = selection_.PickState(contents, input_);
+      if (!index.ok()) return index.status();
+      choice.state = *index;
     }
-    if (!contents.histories.empty()) return absl::OkStatus();
-    if (contents.states.empty()) {
+    if (selection_.names_history()) {
+      const auto index = selection_.PickHistory(contents, input_);
+      if (!index.ok()) return index.status();
+      choice.history = *index;
+    }
+    ApplyRequest(contents.states);
+    Analysis analysis;
+    AddContents(input_, std::move(contents), analysis, choice);
+    absl::Status status = CheckSize(analysis, input_);
+    status.Update(CheckShows(analysis));
+    if (!status.ok()) return status;
+    return analysis;
+  }
+
+  absl::Status CheckShows(const Analysis& analysis) const {
+    if (!analysis.traces.empty()) return absl::OkStatus();
+    if (analysis.reports.empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat(input_, " holds no state and no history to show"));
     }

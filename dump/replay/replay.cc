@@ -169,6 +169,7 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
     }
     if (hooks.on_event) {
       if (!frees) replayed = player.Placement(event.buffer);
+      replayed.allocator = &player.allocator();
       replayed.index = i;
       replayed.pool_bytes = player.stats().pool_bytes;
       hooks.on_event(replayed);

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
@@ -25,7 +26,8 @@ struct ReplayedEvent {
   uint32_t region = 0;  // Counted from 0 in order of creation.
   uint64_t offset = 0;
   uint64_t chunk_bytes = 0;
-  uint64_t pool_bytes = 0;  // Held after the event.
+  uint64_t pool_bytes = 0;               // Held after the event.
+  const Allocator* allocator = nullptr;  // As the event left it.
 };
 
 struct ReplayHooks {

@@ -54,6 +54,7 @@ cc_library(
     srcs = [
         "assets.cc",
         "assets.h",
+        "owners.h",
         "page.cc",
         "payload.cc",
     ],
@@ -63,11 +64,14 @@ cc_library(
     ],
     deps = [
         ":geometry",
-        "//allocator/base:byte_size",
         "//allocator/state",
         "//allocator/state:verdict",
+        "//dump/analysis:explain_history",
         "//dump/analysis:explain_state",
+        "//dump/analysis:holders",
+        "//dump/analysis:stacks",
         "//dump/model",
+        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

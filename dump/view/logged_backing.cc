@@ -9,13 +9,10 @@
 namespace bfc::view {
 namespace {
 
-class LoggedBacking final : public Backing, Pager, StreamEvents {
+class LoggedBacking final : public Backing, Pager {
  public:
   LoggedBacking(std::unique_ptr<Backing> backing, PoolLog& log)
-      : backing_(std::move(backing)),
-        pager_(backing_->pager()),
-        events_(backing_->stream_events()),
-        log_(log) {}
+      : backing_(std::move(backing)), pager_(backing_->pager()), log_(log) {}
 
   uint64_t capacity() const override { return backing_->capacity(); }
   bool host_accessible() const override { return backing_->host_accessible(); }
@@ -32,9 +29,7 @@ class LoggedBacking final : public Backing, Pager, StreamEvents {
     log_.Release(address, bytes);
   }
   Pager* pager() override { return pager_ != nullptr ? this : nullptr; }
-  StreamEvents* stream_events() override {
-    return events_ != nullptr ? this : nullptr;
-  }
+  StreamEvents* stream_events() override { return backing_->stream_events(); }
 
  private:
   size_t granularity() const override { return pager_->granularity(); }
@@ -62,24 +57,8 @@ class LoggedBacking final : public Backing, Pager, StreamEvents {
     return true;
   }
 
-  std::optional<Event> Record(Stream stream) override {
-    const std::optional<Event> event = events_->Record(stream);
-    if (event) log_.BeginWait(*event, stream);
-    return event;
-  }
-  bool IsDone(Event event) override { return events_->IsDone(event); }
-  bool Wait(Event event) override { return events_->Wait(event); }
-  bool Synchronize(Stream stream) override {
-    return events_->Synchronize(stream);
-  }
-  void Recycle(Event event) override {
-    events_->Recycle(event);
-    log_.EndWait(event);
-  }
-
   std::unique_ptr<Backing> backing_;
   Pager* pager_;
-  StreamEvents* events_;
   PoolLog& log_;
 };
 

@@ -6,12 +6,18 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "allocator/base/byte_size.h"
+#include "allocator/state/provenance.h"
 #include "allocator/state/verdict.h"
+#include "dump/analysis/account.h"
 #include "dump/analysis/explain_state.h"
+#include "dump/analysis/holders.h"
+#include "dump/analysis/modules.h"
+#include "dump/analysis/stack_names.h"
+#include "dump/view/owners.h"
 #include "dump/view/state_map.h"
 #include "nlohmann/json.hpp"
 
@@ -44,16 +50,84 @@ Json SpanColumns(const std::vector<Span>& spans) {
   return columns;
 }
 
-Json NameJson(const std::optional<std::string>& name) {
-  return name ? Json(*name) : Json();
+template <typename T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
 }
 
 Json RangeJson(const std::optional<ByteRange>& range) {
   return range ? Json::array({range->low, range->high}) : Json();
 }
 
-Json RegionJson(const Region& region) {
-  return {{"address", absl::StrCat(region.address)}, {"size", region.size}};
+Json RegionsJson(const std::vector<Region>& regions,
+                 const std::vector<bool>& guessed = {}) {
+  Json list = Json::array();
+  for (size_t i = 0; i < regions.size(); ++i) {
+    list.push_back({{"address", absl::StrCat(regions[i].address)},
+                    {"size", regions[i].size},
+                    {"guessed", i < guessed.size() && guessed[i]}});
+  }
+  return list;
+}
+
+Json OwnersJson(const Owners& owners, const std::vector<std::string>& names,
+                const Stacks* known_stacks, const Holders& holders) {
+  const Stacks none;
+  const Stacks& stacks = known_stacks != nullptr ? *known_stacks : none;
+  std::vector<uint32_t> used;
+  for (const Owner& owner : owners.list())
+    used.push_back(owner.provenance.stack);
+  const std::vector<std::string> modules = ModuleNames(stacks, used);
+  Json list = Json::array();
+  for (size_t i = 0; i < used.size(); ++i) {
+    const auto& [name, provenance] = owners.list()[i];
+    const Site site = SiteOf(stacks, provenance.stack);
+    list.push_back(
+        {{"operator", names[name]},
+         {"kind", holders.kinds.empty() ? "" : KindName(provenance.kind)},
+         {"leaked", provenance.leaked},
+         {"line", site.line},
+         {"call", site.call},
+         {"module", modules[i]},
+         {"stack", provenance.stack}});
+  }
+  const auto& [frames, calls] = stacks;
+  return {{"list", std::move(list)},
+          {"kinds",
+           Column(holders.kinds,
+                  [](const KindHolding& held) { return KindName(held.kind); })},
+          {"hint", holders.kinds_hint},
+          {"frames",
+           {{"label", Column(frames, FrameLabel)},
+            {"isUsers", Column(frames,
+                               [](const Frame& frame) {
+                                 return frame.code == Frame::Code::kUser;
+                               })}}},
+          {"calls",
+           {{"caller", Column(calls, &Stacks::Call::caller)},
+            {"frame", Column(calls, &Stacks::Call::frame)}}}};
+}
+
+Json KindDetailsJson(const Holders& holders) {
+  Json details = Json::array();
+  for (const KindHolding& held : holders.kinds) {
+    if (!held.detail.empty())
+      details.push_back(Json::array({KindLabel(held.kind), held.detail}));
+  }
+  return details;
+}
+
+Json AccountJson(const Account& account) {
+  return {{"title", account.title},
+          {"rows", Column(account.rows,
+                          [](const Account::Row& row) {
+                            return Json{{"part", PartName(row.part)},
+                                        {"label", row.label},
+                                        {"bytes", RangeJson(row.bytes)},
+                                        {"permille", OrNull(row.permille)},
+                                        {"detail", row.detail}};
+                          })},
+          {"remarks", account.remarks}};
 }
 
 Json FiguresJson(const Figures& figures) {
@@ -65,10 +139,12 @@ Json FiguresJson(const Figures& figures) {
           {"request", RangeJson(figures.failed_request_bytes)}};
 }
 
-Json ChunksJson(const State& state, const StateMap& map) {
+Json ChunksJson(const State& state, const StateMap& map, Owners& owners) {
   Json chunks = ExtentColumns(map.chunks);
   chunks["requested"] = Column(state.chunks, &Chunk::requested_size);
-  chunks["name"] = Column(state.chunks, &Chunk::op_name);
+  chunks["owner"] = Column(state.chunks, [&owners](const Chunk& chunk) {
+    return chunk.in_use ? owners.IndexOf({chunk.op_name, chunk.provenance}) : 0;
+  });
   chunks["kind"] = Column(state.chunks, [](const Chunk& chunk) {
     if (chunk.in_use) return "used";
     return chunk.pending() ? "pending" : "free";
@@ -80,9 +156,12 @@ Json ChunksJson(const State& state, const StateMap& map) {
   return chunks;
 }
 
-Json ReportJson(const State& state) {
-  const StateExplanation explanation = ExplainState(state);
-  const StateMap map = MapState(state);
+Json ReportJson(size_t number, const State& state,
+                const std::vector<Region>& regions,
+                const StateExplanation& explanation) {
+  const StateMap map = MapState(state, regions);
+  Owners owners;
+  Json chunks = ChunksJson(state, map, owners);
   std::vector<size_t> blockers;
   Json site;
   if (const std::optional<Blockers>& run = explanation.blockers) {
@@ -93,54 +172,60 @@ Json ReportJson(const State& state) {
             {"offset", map.chunks[run->begin].offset},
             {"size", explanation.figures.failed_request_bytes->high}};
   }
-  return {{"allocator", NameJson(state.allocator_name)},
+  return {{"number", number},
+          {"origin", state.origin},
+          {"allocator", OrNull(state.allocator_name)},
           {"verdict", VerdictName(explanation.verdict)},
+          {"label", explanation.label},
+          {"title", explanation.title},
           {"headline", explanation.headline},
           {"advice", explanation.advice},
           {"figures", FiguresJson(explanation.figures)},
+          {"account", AccountJson(explanation.account)},
           {"failedOperator", state.failed_op_name},
-          {"names", state.names},
-          {"regions", Column(map.regions, RegionJson)},
+          {"failedLine",
+           state.stacks ? SiteOf(*state.stacks, state.failed_stack).line : ""},
+          {"kindDetails", KindDetailsJson(explanation.holders)},
+          {"owners", OwnersJson(owners, state.names, state.stacks.get(),
+                                explanation.holders)},
+          {"regions", RegionsJson(map.regions, map.guessed)},
           {"complete", state.complete},
-          {"chunks", ChunksJson(state, map)},
+          {"chunks", std::move(chunks)},
           {"blockers", blockers},
+          {"aboutBlockers", explanation.in_the_way},
           {"site", site}};
 }
 
-std::string OptionsText(const Run& run) {
-  const Options& options = run.options;
-  std::string text = absl::StrCat("policy=", PolicyName(options.policy),
-                                  ", growth=", GrowthName(*options.growth));
-  const auto add_size = [&text](const char* key, std::optional<uint64_t> size) {
-    if (size) absl::StrAppend(&text, ", ", key, "=", FormatSize(*size));
-  };
-  if (options.growth == Growth::kPaged)
-    add_size("page_size", options.page_size);
-  if (run.limited) add_size("limit", options.limit);
-  add_size("keep_free", options.keep_free);
-  return text;
-}
-
-Json RunJson(const History& history, const Run& run) {
+Json RunJson(const History& history, const ExplainedRun& explained) {
+  const Run& run = explained.run;
+  const Stats& stats = run.result.stats;
   std::vector<uint64_t> padding(run.placed.size());
   for (size_t i = 0; i < padding.size(); ++i) {
     padding[i] = run.placed[i].size - history.buffers[i].bytes;
   }
-  return {{"options", OptionsText(run)},
-          {"limit", run.limited ? Json(*run.options.limit) : Json()},
+  return {{"options", explained.options},
+          {"outcome", explained.outcome},
+          {"peaks",
+           {{"live", stats.peak_requested_bytes},
+            {"inUse", stats.peak_bytes_in_use},
+            {"held", stats.peak_pool_bytes}}},
+          {"limit", run.limited ? Json(*run.result.options.limit) : Json()},
           {"end", run.end},
-          {"regions", Column(run.regions, RegionJson)},
+          {"regions", RegionsJson(run.regions)},
           {"placed",
            {{"region", Column(run.placed, &Extent::region)},
             {"offset", Column(run.placed, &Extent::offset)},
             {"padding", padding}}},
           {"held", SpanColumns(run.held)},
           {"pending", SpanColumns(run.pending)},
-          {"failure", run.failure ? ReportJson(*run.failure) : Json()}};
+          {"failure", explained.failure
+                          ? ReportJson(1, run.result.state, run.last_regions,
+                                       *explained.failure)
+                          : Json()}};
 }
 
 // Differences are short, and so keep the page small.
-Json BuffersJson(const History& history) {
+Json BuffersJson(const History& history, Owners& owners) {
   std::vector<uint64_t> born;
   std::vector<uint64_t> wait;
   std::vector<uint64_t> lifetime(history.buffers.size());
@@ -157,7 +242,11 @@ Json BuffersJson(const History& history) {
   return {{"wait", wait},
           {"lifetime", lifetime},
           {"bytes", Column(history.buffers, &Buffer::bytes)},
-          {"name", Column(history.buffers, &Buffer::name)},
+          {"owner", Column(history.buffers,
+                           [&owners](const Buffer& buffer) {
+                             return owners.IndexOf(
+                                 {buffer.name, buffer.provenance});
+                           })},
           {"id", history.ids}};
 }
 
@@ -175,21 +264,32 @@ Json StepsJson(const History& history) {
   return {{"moment", moments}, {"label", labels}};
 }
 
-Json HistoryJson(const ReplayedHistory& replayed) {
-  const History& history = replayed.history;
-  return {{"allocator", NameJson(history.allocator_name)},
-          {"hidesOlderBuffers", history.hides_live_at_start},
-          {"freesUnknown", history.frees_unknown},
-          {"events", history.events.size()},
-          {"liveAtStart",
-           std::ranges::count(history.events, Event::Kind::kLiveAtStart,
-                              &Event::kind)},
-          {"names", history.names},
-          {"buffers", BuffersJson(history)},
-          {"steps", StepsJson(history)},
-          {"replays", Column(replayed.runs, [&history](const Run& run) {
-             return RunJson(history, run);
-           })}};
+Json HistoryJson(const ExplainedHistory& explained) {
+  const History& history = explained.history;
+  const HistoryExplanation& explanation = explained.explanation;
+  Owners owners;
+  Json buffers = BuffersJson(history, owners);
+  return {
+      {"allocator", OrNull(history.allocator_name)},
+      {"headline", explanation.headline},
+      {"advice", explanation.advice},
+      {"kindDetails", KindDetailsJson(explanation.holders)},
+      {"caveats", explained.caveats},
+      {"hasLeak", !explanation.leaks.empty()},
+      {"peak",
+       {{"bytes", explanation.peak.bytes},
+        {"moment", explanation.peak.events}}},
+      {"events", history.events.size()},
+      {"liveAtStart",
+       std::ranges::count(history.events, Event::Kind::kLiveAtStart,
+                          &Event::kind)},
+      {"owners", OwnersJson(owners, history.names, history.stacks.get(),
+                            explanation.holders)},
+      {"buffers", std::move(buffers)},
+      {"steps", StepsJson(history)},
+      {"replays", Column(explained.runs, [&history](const ExplainedRun& run) {
+         return RunJson(history, run);
+       })}};
 }
 
 }  // namespace
@@ -199,7 +299,13 @@ std::string PayloadJson(const Subject& subject) {
                         {"kind", subject.kind},
                         {"notes", subject.notes},
                         {"opensOnHistory", subject.opens_on_history},
-                        {"reports", Column(subject.states, ReportJson)},
+                        {"reports", Column(subject.states,
+                                           [](const ExplainedState& one) {
+                                             return ReportJson(
+                                                 one.number, one.state,
+                                                 one.state.regions,
+                                                 one.explanation);
+                                           })},
                         {"histories", Column(subject.histories, HistoryJson)}};
   return payload.dump(-1, ' ', /*ensure_ascii=*/false,
                       Json::error_handler_t::replace);

@@ -2,27 +2,47 @@
 #ifndef BFC_DUMP_VIEW_PAYLOAD_H_
 #define BFC_DUMP_VIEW_PAYLOAD_H_
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "allocator/state/state.h"
+#include "dump/analysis/explain_history.h"
+#include "dump/analysis/explain_state.h"
 #include "dump/model/history.h"
 #include "dump/view/run.h"
 
 namespace bfc::view {
 
-struct ReplayedHistory {
-  History history;
-  std::vector<Run> runs;  // One, or two to set side by side.
+struct ExplainedState {
+  size_t number = 1;  // Within the file.
+  State state;
+  StateExplanation explanation;
 };
 
-// What a page shows: at least one state or history.
+struct ExplainedRun {
+  Run run;
+  std::string options;
+  std::string outcome;
+  std::optional<StateExplanation> failure;
+};
+
+struct ExplainedHistory {
+  History history;
+  HistoryExplanation explanation;
+  std::vector<std::string> caveats;
+  std::vector<ExplainedRun> runs;  // One, or two to set side by side.
+};
+
+// What a page shows: at least one state or history, each list worst first. The
+// explanations are those that the command prints, so the two cannot disagree.
 struct Subject {
   std::string file;
   std::string kind;
   std::vector<std::string> notes;
-  std::vector<State> states;
-  std::vector<ReplayedHistory> histories;
+  std::vector<ExplainedState> states;
+  std::vector<ExplainedHistory> histories;
   bool opens_on_history = false;
 };
 

@@ -3,20 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <optional>
+#include <map>
 #include <utility>
 #include <vector>
 
 namespace bfc::view {
-
-void PoolLog::NextMoment() {
-  for (const StreamEvents::Event event : std::exchange(ended_waits_, {})) {
-    const auto tag = static_cast<uint64_t>(event);
-    const Wait wait = waits_.extract(tag).mapped();
-    pending_.Remove(wait.start, wait.end, moment_, tag);
-  }
-  ++moment_;
-}
 
 void PoolLog::AddRegion(uint64_t address) {
   regions_.push_back({.address = address});
@@ -31,33 +22,19 @@ void PoolLog::Hold(uint64_t address, uint64_t size) {
 
 void PoolLog::Release(uint64_t address, uint64_t size) {
   held_.Remove(address, address + size, moment_);
+  pending_.Remove(address, address + size, moment_);
 }
 
-void PoolLog::BeginWait(StreamEvents::Event event, Stream stream) {
-  unclaimed_wait_ = static_cast<uint64_t>(event);
-  waits_[*unclaimed_wait_] = {.stream = stream};
+void PoolLog::SetPending(const std::vector<Chunk>& chunks) {
+  std::map<uint64_t, uint64_t> end_by_start;
+  for (const Chunk& chunk : chunks) {
+    if (chunk.pending()) end_by_start[chunk.address] = chunk.end();
+  }
+  pending_.Replace(std::move(end_by_start), moment_);
 }
 
 void PoolLog::Allocated(uint64_t address, uint64_t size) {
   pending_.Remove(address, address + size, moment_);
-}
-
-void PoolLog::Freed(uint64_t address, uint64_t size) {
-  const std::optional<uint64_t> tag = std::exchange(unclaimed_wait_, {});
-  if (!tag) return;
-  Wait& wait = waits_.at(*tag);
-  wait.start = address;
-  wait.end = address + size;
-  // Pending neighbours of one stream merge, and wait for the later event.
-  for (const uint64_t beside : {address - 1, address + size}) {
-    const std::optional<RangeLog::Range> neighbour = pending_.Find(beside);
-    if (!neighbour || waits_.at(neighbour->tag).stream != wait.stream) continue;
-    wait.start = std::min(wait.start, neighbour->start);
-    wait.end = std::max(wait.end, neighbour->end);
-  }
-  pending_.Remove(wait.start, wait.end, moment_);
-  pending_.Add(
-      {.start = wait.start, .end = wait.end, .from = moment_, .tag = *tag});
 }
 
 Extent PoolLog::Locate(uint64_t address, uint64_t size) const {

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <vector>
 
 namespace bfc::view {
@@ -18,16 +17,15 @@ class RangeLog {
     uint64_t end = 0;
     uint64_t from = 0;
     uint64_t until = 0;  // 0 while it is in the set.
-    uint64_t tag = 0;
   };
 
   // Requires that `range` overlaps nothing in the set.
   void Add(const Range& range);
-  // Ends the ranges that overlap [start, end), or only those with `tag`, and
-  // adds again what they had outside it.
-  void Remove(uint64_t start, uint64_t end, uint64_t moment,
-              std::optional<uint64_t> tag = std::nullopt);
-  std::optional<Range> Find(uint64_t address) const;
+  // Ends the ranges that overlap [start, end), and adds again what they had
+  // outside it.
+  void Remove(uint64_t start, uint64_t end, uint64_t moment);
+  // Makes these the whole set. A range that is there already goes on.
+  void Replace(std::map<uint64_t, uint64_t> end_by_start, uint64_t moment);
 
   // All that there ever were, in the order added.
   const std::vector<Range>& ranges() const { return ranges_; }

@@ -11,12 +11,13 @@ namespace bfc::view {
 
 struct StateMap {
   std::vector<Region> regions;
+  std::vector<bool> guessed;   // For each region: the state does not name it.
   std::vector<Extent> chunks;  // One for each of State::chunks.
 };
 
-// Chunks outside the state's regions, as in a log that was cut, get a region
-// for each unbroken run.
-StateMap MapState(const State& state);
+// Chunks outside `regions`, as in a log that was cut, get guessed ones. Such a
+// region bridges the gaps in the list for as long as the pool could hold it.
+StateMap MapState(const State& state, const std::vector<Region>& regions);
 
 }  // namespace bfc::view
 

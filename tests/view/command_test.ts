@@ -58,5 +58,5 @@ test("a name that is not UTF-8 is kept, with replacement characters", async () =
     "latin1",
   );
   const { histories } = await payloadOf(view(file("latin.csv", bytes)));
-  assert.match(histories[0].names[1], /^caf. au lait$/);
+  assert.match(histories[0].owners.list[1].operator, /^caf. au lait$/);
 });

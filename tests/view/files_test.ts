@@ -33,7 +33,7 @@ for (const name of [
       assert.equal(Math.max(1, tabs.length), reports.length + traces.length);
       for (const tab of [null, ...tabs]) {
         await tab?.click();
-        await page.locator(".verdict").waitFor();
+        await page.locator(".verdict").first().waitFor();
         await page.waitForFunction(
           () => !document.querySelector("canvas:not([data-drawn])"),
         );
@@ -56,9 +56,9 @@ pageTest(
   () => view(twoFailures()),
   async (page) => {
     const request = page.locator(".total", { hasText: "Failed request" });
-    assert.match(await request.innerText(), /≈ 2\.00 GiB/);
-    await page.getByRole("button", { name: "State 2" }).click();
     assert.match(await request.innerText(), /≈ 20\.00 GiB/);
+    await page.getByRole("button", { name: "State 1" }).click();
+    assert.match(await request.innerText(), /≈ 2\.00 GiB/);
     assert.equal(await page.locator("canvas").count(), 0);
   },
 );

@@ -58,12 +58,44 @@ TEST(MapStateTest, ChunksOutsideEveryRegionGetRegionsOfTheirOwn) {
                   {.address = 1536, .size = 512},
                   {.address = 2048, .size = 256}};
 
-  const StateMap map = MapState(state);
+  const StateMap map = MapState(state, state.regions);
 
   EXPECT_THAT(map.regions, ElementsAre(Region{0, 512}, Region{1024, 1024},
                                        Region{2048, 256}, Region{8192, 256}));
   EXPECT_THAT(map.chunks, ElementsAre(Extent{0, 0, 256}, Extent{0, 256, 256},
                                       Extent{1, 512, 512}, Extent{2, 0, 256}));
+  EXPECT_THAT(map.guessed, ElementsAre(true, false, true, false));
+}
+
+TEST(MapStateTest, AGuessedRegionBridgesGapsThatThePoolCouldHold) {
+  State state;
+  state.stated.limit_bytes = ByteRange::Exactly(4096);
+  state.chunks = {{.address = 1024, .size = 256},
+                  {.address = 4096, .size = 1024},
+                  {.address = 8192, .size = 256}};
+
+  EXPECT_THAT(MapState(state, {}).regions,
+              ElementsAre(Region{1024, 4096}, Region{8192, 256}));
+}
+
+TEST(PoolLogTest, PendingChunksLastUntilTheAllocatorSaysOtherwise) {
+  const auto pending = [](uint64_t address, uint64_t size) {
+    return Chunk{.address = address, .size = size, .freed_at_count = 1};
+  };
+  PoolLog log;
+  log.AddRegion(100);
+  log.SetPending(
+      {pending(100, 4), {.address = 104, .size = 2}, pending(110, 4)});
+  log.NextMoment();
+  log.SetPending({pending(100, 4), pending(110, 8)});
+  log.NextMoment();
+  log.Allocated(100, 1);
+
+  using ::testing::FieldsAre;
+  EXPECT_THAT(log.Pending(), ElementsAre(FieldsAre(Extent{0, 0, 4}, 1, 3),
+                                         FieldsAre(Extent{0, 10, 4}, 1, 2),
+                                         FieldsAre(Extent{0, 10, 8}, 2, 0),
+                                         FieldsAre(Extent{0, 1, 3}, 3, 0)));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ const timelineOf = (page: Page, index = 0) =>
 const addressesOf = (page: Page) =>
   new ChartProbe(page, "Address against time");
 const holders = async (page: Page) =>
-  (await rowsOf(page, "Operators")).map(([name]) => name);
+  (await rowsOf(page, "Holders")).map(([name]) => name);
 /** The middle of a moment, of the eight that smallTrace() has. */
 const at = (moment: number) => (moment + 0.5) / 8;
 /** The height of an address in MiB. */
@@ -169,7 +169,10 @@ pageTest(
       (await second.hover(at(2), 0.5)).Held,
       "14.00 MiB (14,680,064 B)",
     );
-    assert.deepEqual(await second.hover(at(6), 0.5), {});
+    assert.deepEqual(await second.hover(at(6), 0.5), {
+      title: "Event 6, step 2: past the failure",
+      Live: "6.00 MiB (6,291,356 B)",
+    });
     const boxes = [
       await first.canvas.boundingBox(),
       await second.canvas.boundingBox(),

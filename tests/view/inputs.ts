@@ -1,4 +1,5 @@
 // Small files whose figures can be checked by eye.
+import { join } from "node:path";
 import { file } from "./command.ts";
 
 export const MIB = 2 ** 20;
@@ -23,6 +24,52 @@ export function fragmentedDump(firstName = "conv"): string {
     freedAtCount: name === "pending" ? 7 : 0,
   }));
   return file("dump.json", JSON.stringify({ allocatorName: firstName, chunk }));
+}
+
+/** A PyTorch snapshot with stacks, of one of the jobs in tests/data/kinds. */
+export function snapshot(job: string): string {
+  return join(import.meta.dirname, "../data/kinds", `${job}.pickle.gz`);
+}
+
+/** Rank 1 shares its card with another process. Rank 0 has filled its own. */
+export function twoRanks(): string {
+  const message = (
+    rank: number,
+    free: string,
+    processes: string,
+    allocated: string,
+  ) =>
+    `[rank${rank}]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.00 GiB. ` +
+    `GPU ${rank} has a total capacity of 40.00 GiB of which ${free} GiB is free. ${processes} ` +
+    `Of the allocated memory ${allocated} GiB is allocated by PyTorch, and 512.00 MiB ` +
+    "is reserved by PyTorch but unallocated.\n";
+  const own = (size: string) =>
+    `Including non-PyTorch memory, this process has ${size} GiB memory in use.`;
+  return file(
+    "ranks.log",
+    message(
+      1,
+      "2.00",
+      `Process 4321 has 24.00 GiB memory in use. ${own("14.00")}`,
+      "13.00",
+    ) + message(0, "1.00", own("39.00"), "38.00"),
+  );
+}
+
+/** One region of 16 MiB, with the middle of its list of chunks left out. */
+export function cutLog(): string {
+  const lines = [
+    "Allocator (GPU_0_bfc) ran out of memory trying to allocate 5.00MiB (rounded to 5242880)requested by op conv",
+    "BFCAllocator dump for GPU_0_bfc",
+    "Next region of size 16777216",
+    "InUse at 7f0000000000 of size 2097152 next 1",
+    "[...]",
+    "Free  at 7f0000c00000 of size 1048576 next 8",
+    "InUse at 7f0000d00000 of size 3145728 next 18446744073709551615",
+    "Sum Total of in-use chunks: 15.00MiB",
+    "Total bytes in pool: 16777216 memory_limit_: 16777216 available bytes: 0 curr_region_allocation_bytes_: 33554432",
+  ];
+  return file("cut.md", lines.join("\n") + "\n");
 }
 
 export function trace(

@@ -64,16 +64,16 @@ for (const [text, events] of CASES) {
     const run = new Run(new Buffers(history), history.replays[0]);
     for (let eighth = 1; eighth <= 8; eighth++) {
       const moment = Math.ceil((run.replay.end * eighth) / 8);
-      const { chunks, names, regions } = memoryAt(run, moment);
+      const { chunks, owners, regions } = memoryAt(run, moment);
       const shown = chunks.map(
-        ({ region, offset, size, kind, requested, name }) => {
+        ({ region, offset, size, kind, requested, owner }) => {
           const address = Number(regions[region].address) + offset;
           return {
             address,
             size,
             kind,
             requested,
-            name: kind === "used" ? names[name] : "",
+            name: kind === "used" ? owners.list[owner].operator : "",
           };
         },
       );

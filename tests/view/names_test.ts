@@ -9,7 +9,7 @@ const NAME = `</script><script>console.log("ran")</script><!--<img src=x><b>é &
 async function assertIsText(page: Page): Promise<void> {
   await page.getByRole("searchbox").fill("</script>");
   assert.deepEqual(
-    (await rowsOf(page, "Operators")).map(([name]) => name),
+    (await rowsOf(page, "Holders")).map(([name]) => name),
     [NAME],
   );
   assert.equal(await page.locator("body :is(script, img, b)").count(), 0);

@@ -1,7 +1,7 @@
 // Drives a page as a user would, and reads back what it shows.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import type { Locator, Page } from "playwright-core";
+import type { BrowserContextOptions, Locator, Page } from "playwright-core";
 import { launch, load, settle } from "./chromium.ts";
 
 const browser = await launch();
@@ -12,12 +12,14 @@ export function pageTest(
   name: string,
   makePage: () => string,
   body: (page: Page) => Promise<void>,
+  device: BrowserContextOptions = {},
 ): void {
   test(name, { timeout: 60_000 }, async () => {
     const page = await browser.newPage({
       viewport: { width: 1280, height: 1700 },
       colorScheme: "light",
       offline: true,
+      ...device,
     });
     page.setDefaultTimeout(20_000);
     const problems: string[] = [];
@@ -53,6 +55,8 @@ export class ChartProbe {
   }
 
   async position(across: number, down: number) {
+    // Now, since a scroll that came after a hover would hide its details.
+    await this.canvas.scrollIntoViewIfNeeded();
     await settle(this.#page);
     const box = await this.canvas.boundingBox();
     assert(box);
@@ -123,4 +127,38 @@ export function rowsOf(
         [...row.children].map((cell) => cell.textContent.trim()),
       ),
     );
+}
+
+export interface Label {
+  text: string;
+  left: number;
+  right: number;
+}
+
+/** What a chart writes while `act` makes it draw again. */
+export async function labelsDrawn(
+  chart: ChartProbe,
+  act: () => Promise<void>,
+): Promise<Label[]> {
+  const labels = await chart.canvas.evaluateHandle(
+    (canvas: HTMLCanvasElement) => {
+      const written: Label[] = [];
+      const context = canvas.getContext("2d");
+      if (!context) return written;
+      const fillText = context.fillText.bind(context);
+      context.fillText = (text, x, y, most) => {
+        const bounds = context.measureText(text);
+        written.push({
+          text,
+          left: x - bounds.actualBoundingBoxLeft,
+          right: x + bounds.actualBoundingBoxRight,
+        });
+        fillText(text, x, y, most);
+      };
+      return written;
+    },
+  );
+  await act();
+  await settle(chart.canvas.page());
+  return (await labels.jsonValue()).filter(({ text }) => text !== "");
 }

@@ -14,7 +14,7 @@ import {
 const failed = () => view(fragmentedDump(), "--request", "5MiB");
 const mapOf = (page: Page) => new ChartProbe(page, "Map of memory");
 const names = async (page: Page) =>
-  (await rowsOf(page, "Operators")).map(([name]) => name);
+  (await rowsOf(page, "Holders")).map(([name]) => name);
 // Heights within the map: the request, and the region below its labels.
 const REQUEST = 0.2;
 const REGION = 0.85;
@@ -34,7 +34,7 @@ pageTest(
       "In use": "10.00 MiB",
       Padding: "1.00 MiB",
     });
-    assert.deepEqual(await rowsOf(page, "Operators"), [
+    assert.deepEqual(await rowsOf(page, "Holders"), [
       ["dense", "5.00 MiB", "50.0%", "1", "0 B"],
       ["conv", "4.00 MiB", "40.0%", "1", "1.00 MiB"],
       ["bias", "1.00 MiB", "10.0%", "1", "0 B"],
@@ -161,7 +161,7 @@ pageTest(
 );
 
 pageTest("tables sort by any column, both ways", failed, async (page) => {
-  const table = page.getByRole("table", { name: "Operators" });
+  const table = page.getByRole("table", { name: "Holders" });
   await table.getByRole("button", { name: "Operator", exact: true }).click();
   assert.deepEqual(await names(page), ["bias", "conv", "dense"]);
   await page.keyboard.press("Enter");
@@ -193,8 +193,8 @@ pageTest(
     );
   },
   async (page) => {
-    assert.deepEqual(await rowsOf(page, "Operators"), [
-      ["(unnamed), 1.00 KiB each", "2.00 KiB", "100.0%", "2", "unknown"],
+    assert.deepEqual(await rowsOf(page, "Holders"), [
+      ["1.00 KiB each", "2.00 KiB", "100.0%", "2", "unknown"],
     ]);
   },
 );

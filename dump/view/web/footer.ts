@@ -1,10 +1,13 @@
 import { definitions, el } from "./ui/dom.ts";
 
 const CONTROLS: [string, string][] = [
-  ["Zoom", "Ctrl + wheel, the wheel once a chart is clicked, or + and −"],
+  [
+    "Zoom",
+    "pinch, Ctrl + wheel, the wheel once a chart is clicked, or + and −",
+  ],
   ["Zoom addresses", "Shift + wheel, or ] and ["],
   ["Pan", "drag, or Shift + arrows; 0 resets"],
-  ["Details", "hover, or arrows"],
+  ["Details", "hover, tap, or arrows"],
   ["Pick a moment", "click, or Enter"],
 ];
 

@@ -31,12 +31,24 @@ export function exactSize(bytes: number): string {
   return bytes < 1024 ? size(bytes) : `${size(bytes)} (${count(bytes)} B)`;
 }
 
+/** Exactly, as "12 GiB + 345 MiB + 7 KiB". */
+export function sizeInParts(bytes: number): string {
+  const unit = unitOf(bytes);
+  const rest = bytes % unit.bytes;
+  const part = `${(bytes - rest) / unit.bytes} ${unit.name}`;
+  return rest === 0 ? part : `${part} + ${sizeInParts(rest)}`;
+}
+
 /** A figure that its file may have rounded, or only bounded. */
 export function sizeRange([low, high]: ByteRange): string {
   if (low === high) return size(low);
   if (high - low <= high / 50) return `≈ ${size(Math.round((low + high) / 2))}`;
   if (high > Number.MAX_SAFE_INTEGER) return `≥ ${size(low)}`;
   return low === 0 ? `≤ ${size(high)}` : `${size(low)} to ${size(high)}`;
+}
+
+export function middleOf([low, high]: ByteRange): number {
+  return high > Number.MAX_SAFE_INTEGER ? low : Math.round((low + high) / 2);
 }
 
 export function count(value: number): string {
@@ -49,8 +61,4 @@ export function counted(value: number, noun: string): string {
 
 export function percent(fraction: number): string {
   return `${(100 * fraction).toFixed(1)}%`;
-}
-
-export function operatorName(name: string): string {
-  return name === "" ? "(unnamed)" : name;
 }

@@ -1,5 +1,4 @@
 import { footer } from "./footer.ts";
-import { sizeRange } from "./format.ts";
 import { historyView } from "./history/view.ts";
 import { decode, type Payload } from "./payload.ts";
 import { searchBox } from "./search.ts";
@@ -13,18 +12,15 @@ function tabsOf({ reports, histories }: Payload): Tab[] {
   const title = (...parts: (string | null)[]) =>
     parts.filter(Boolean).join(" · ");
   return [
-    ...reports.map((report, i) => {
-      const { request } = report.figures;
-      const name = reports.length > 1 ? `State ${i + 1}` : "State";
-      return {
-        title: title(
-          name,
-          report.allocator,
-          request && `${sizeRange(request)} failed`,
-        ),
-        build: () => stateView(report),
-      };
-    }),
+    ...reports.map((report) => ({
+      title: title(
+        reports.length > 1 ? `State ${report.number}` : "State",
+        report.origin,
+        report.allocator,
+        report.label,
+      ),
+      build: () => stateView(report),
+    })),
     ...histories.map((history) => ({
       title: title("History", history.allocator),
       build: () => historyView(history),

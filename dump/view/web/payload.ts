@@ -8,6 +8,33 @@ export type ByteRange = [low: number, high: number];
 export interface Region {
   address: string;
   size: number;
+  /** Not one that the file names: only a stretch that its chunks lie in. */
+  guessed: boolean;
+}
+
+/** What buffers or chunks have in common. A text is empty where unknown. */
+export interface Owner {
+  operator: string;
+  kind: string;
+  leaked: boolean;
+  /** The user's line, and the library's call under it. */
+  line: string;
+  call: string;
+  module: string;
+  /** Index of the innermost call; 0 if unknown. */
+  stack: number;
+}
+
+export interface Owners {
+  /** The first is for what has no owner. */
+  list: Owner[];
+  /** In the order to show them. Empty if the file does not tell kinds. */
+  kinds: string[];
+  /** Which recording option would tell more. */
+  hint: string;
+  frames: Columns<{ label: string; isUsers: boolean }>;
+  /** A tree whose root is 0. A caller comes before its calls. */
+  calls: Columns<{ caller: number; frame: number }>;
 }
 
 export interface Extent {
@@ -22,8 +49,8 @@ export interface Chunk extends Extent {
   kind: ChunkKind;
   /** 0 if free or unknown. */
   requested: number;
-  /** Index into the names. */
-  name: number;
+  /** Index into the list of owners. */
+  owner: number;
   step: string | null;
 }
 
@@ -36,20 +63,48 @@ export interface Figures {
   request: ByteRange | null;
 }
 
+export type KindDetail = [kind: string, detail: string];
+
+export interface AccountRow {
+  part: string;
+  label: string;
+  bytes: ByteRange;
+  permille: number | null;
+  detail: string;
+}
+
+/** Where the whole device or limit went. No two rows overlap. */
+export interface Account {
+  title: string;
+  rows: AccountRow[];
+  remarks: string[];
+}
+
 export interface Report {
+  /** What `--report` takes. */
+  number: number;
+  /** The rank or device. */
+  origin: string;
   allocator: string | null;
   verdict: string;
+  /** The answer in a word or two, in a line, and in full. */
+  label: string;
+  title: string;
   headline: string;
   advice: string[];
   figures: Figures;
+  account: Account;
   failedOperator: string;
-  names: string[];
+  failedLine: string;
+  kindDetails: KindDetail[];
+  owners: Owners;
   regions: Region[];
   complete: boolean;
   /** By region, then offset. */
   chunks: Columns<Chunk>;
   /** Indices of the chunks whose freeing would make room for the request. */
   blockers: number[];
+  aboutBlockers: string;
   /** Where the request would then go. */
   site: Extent | null;
 }
@@ -67,6 +122,8 @@ export interface Span extends Extent {
 /** One replay of a history. */
 export interface Replay {
   options: string;
+  outcome: string;
+  peaks: { live: number; inUse: number; held: number };
   limit: number | null;
   /** The last moment: that of the failure, if any. */
   end: number;
@@ -81,19 +138,24 @@ export interface Replay {
 
 export interface History {
   allocator: string | null;
-  hidesOlderBuffers: boolean;
-  freesUnknown: boolean;
+  /** What the history says by itself, whatever allocator serves it. */
+  headline: string;
+  advice: string[];
+  kindDetails: KindDetail[];
+  caveats: string[];
+  hasLeak: boolean;
+  peak: { bytes: number; moment: number };
   events: number;
   /** How many of the first events place buffers from before the history. */
   liveAtStart: number;
-  names: string[];
+  owners: Owners;
   buffers: {
     /** Moments since the previous buffer's birth. */
     wait: number[];
     /** In moments; 0 if it is never freed. */
     lifetime: number[];
     bytes: number[];
-    name: number[];
+    owner: number[];
     /** If empty, buffer i has id i + 1. */
     id: string[];
   };
@@ -106,6 +168,7 @@ export interface Payload {
   kind: string;
   notes: string[];
   opensOnHistory: boolean;
+  /** Both with the worst first. */
   reports: Report[];
   histories: History[];
 }

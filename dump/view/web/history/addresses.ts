@@ -1,4 +1,4 @@
-import { count, operatorName, size } from "../format.ts";
+import { count, size } from "../format.ts";
 import {
   clipTo,
   firstThatFits,
@@ -8,6 +8,7 @@ import {
 } from "../plot/paint.ts";
 import type { Area, Chart, Point } from "../plot/plot.ts";
 import type { Scale } from "../plot/viewport.ts";
+import { ownerName } from "../search.ts";
 import { Signal } from "../signal.ts";
 import { chunkDetails } from "../state/details.ts";
 import { dark, inkOn } from "../ui/theme.ts";
@@ -40,14 +41,14 @@ export class AddressChart extends TimeChart implements Chart {
   readonly inputs = [this.shared.moment, this.shared.matches, this.#rested];
 
   describe([px, py]: Point, area: Area): Details | null {
-    const { owners, window } = this.#exactPicture(area).raster;
+    const { shown, window } = this.#exactPicture(area).raster;
     const row = Math.floor(py - area.top);
-    const buffer = owners[row * window.width + Math.floor(px - area.left)];
+    const buffer = shown[row * window.width + Math.floor(px - area.left)];
     if (buffer <= FREE) return null;
 
     const { buffers, replay } = this.run;
     const details = chunkDetails(this.run.chunkOf(buffer), {
-      names: buffers.history.names,
+      owners: buffers.history.owners,
       regions: replay.regions,
     });
     const freed = buffers.freed[buffer];
@@ -87,16 +88,16 @@ export class AddressChart extends TimeChart implements Chart {
   }
 
   #drawNames(context: Context, area: Area, raster: Raster): void {
-    const { buffers, names } = this.run.buffers.history;
+    const { buffers, owners } = this.run.buffers.history;
     for (const { buffer, left, right, top, bottom } of raster.roomy) {
-      const name = operatorName(names[buffers.name[buffer]]);
+      const name = ownerName(owners.list[buffers.owner[buffer]]);
       const bytes = size(buffers.bytes[buffer]);
       const texts = [`${name} · ${bytes}`, name, bytes];
       label(
         context,
         firstThatFits(context, texts, right - left - 8),
         [area.left + left + 4, area.top + (top + bottom) / 2],
-        inkOn(colourOf(buffers.name[buffer], this.shared)),
+        inkOn(colourOf(buffers.owner[buffer], this.shared)),
       );
     }
   }

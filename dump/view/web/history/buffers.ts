@@ -1,4 +1,5 @@
 import type { History } from "../payload.ts";
+import { Series } from "./series.ts";
 
 /** Later than every moment. */
 export const NEVER = 0xffffffff;
@@ -8,6 +9,8 @@ export class Buffers {
   readonly history: History;
   readonly born: Uint32Array;
   readonly freed: Uint32Array;
+  /** Over the whole history, however far a replay gets. */
+  readonly live: Series;
 
   constructor(history: History) {
     const { wait, lifetime } = history.buffers;
@@ -19,6 +22,28 @@ export class Buffers {
       this.born[i] = moment;
       this.freed[i] = lifetime[i] === 0 ? NEVER : moment + lifetime[i];
     }
+    this.live = this.liveOf(() => true);
+  }
+
+  /** The live bytes of some of the owners. */
+  liveOf(includes: (owner: number) => boolean): Series {
+    const { bytes, owner } = this.history.buffers;
+    return new Series(
+      this.history.events,
+      bytes.length,
+      this.born,
+      this.freed,
+      (i) => (includes(owner[i]) ? bytes[i] : 0),
+    );
+  }
+
+  liveAt(moment: number): number[] {
+    const { born, freed } = this;
+    const live = [];
+    for (let i = 0; i < born.length && born[i] <= moment; i++) {
+      if (moment < freed[i]) live.push(i);
+    }
+    return live;
   }
 
   idOf(buffer: number): string {
@@ -36,17 +61,22 @@ export class Buffers {
     return low === 0 ? null : steps.label[low - 1];
   }
 
-  /** The names with the most bytes times lifetime, most first. */
-  heaviestNames(most: number): number[] {
-    const { buffers, events, names } = this.history;
-    const weights = new Float64Array(names.length);
+  /** The operators with the most bytes times lifetime, most first. */
+  heaviestOperators(most: number): string[] {
+    const { buffers, events, owners } = this.history;
+    const ofOwner = new Float64Array(owners.list.length);
     this.born.forEach((born, i) => {
       const lifetime = Math.min(this.freed[i], events + 1) - born;
-      weights[buffers.name[i]] += lifetime * buffers.bytes[i];
+      ofOwner[buffers.owner[i]] += lifetime * buffers.bytes[i];
     });
-    return [...weights.keys()]
-      .filter((name) => weights[name] > 0)
-      .sort((a, b) => weights[b] - weights[a])
-      .slice(0, most);
+    const weights = new Map<string, number>();
+    owners.list.forEach(({ operator }, i) => {
+      if (ofOwner[i] > 0)
+        weights.set(operator, (weights.get(operator) ?? 0) + ofOwner[i]);
+    });
+    return [...weights]
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, most)
+      .map(([operator]) => operator);
   }
 }

@@ -1,5 +1,6 @@
 // The state at any moment, from where the allocator put each buffer and what
 // it held.
+import type { Holdings } from "../holders/holding.ts";
 import type { Chunk, ChunkKind, Columns, Extent, Span } from "../payload.ts";
 import { endOf, memoryOf, type Memory } from "../state/memory.ts";
 import type { Run } from "./run.ts";
@@ -9,12 +10,11 @@ function byAddress(a: Extent, b: Extent): number {
 }
 
 function liveChunks(run: Run, moment: number): Chunk[] {
-  const { born, freed } = run.buffers;
-  const chunks: Chunk[] = [];
-  for (let i = 0; i < run.count && born[i] <= moment; i++) {
-    if (moment < freed[i]) chunks.push(run.chunkOf(i));
-  }
-  return chunks.filter(({ size }) => size > 0).sort(byAddress);
+  return run.buffers
+    .liveAt(moment)
+    .map((buffer) => run.chunkOf(buffer))
+    .filter(({ size }) => size > 0)
+    .sort(byAddress);
 }
 
 function extentsAt(spans: Columns<Span>, moment: number): Extent[] {
@@ -65,7 +65,7 @@ function without(extents: Extent[], holes: Extent[]): Extent[] {
 
 function asChunks(extents: Extent[], kind: ChunkKind): Chunk[] {
   return extents.map(({ region, offset, size }) => {
-    return { region, offset, size, kind, requested: 0, name: 0, step: null };
+    return { region, offset, size, kind, requested: 0, owner: 0, step: null };
   });
 }
 
@@ -77,10 +77,10 @@ export function memoryAt(run: Run, moment: number): Memory {
   const live = liveChunks(run, moment);
   const pending = extentsAt(replay.pending, moment);
   const free = without(without(held, live), pending);
-  const regions = replay.regions.map(({ address }) => ({ address, size: 0 }));
+  const regions = replay.regions.map((region) => ({ ...region, size: 0 }));
   for (const extent of held) regions[extent.region].size = endOf(extent);
   return {
-    names: run.buffers.history.names,
+    owners: run.buffers.history.owners,
     regions,
     chunks: live
       .concat(asChunks(free, "free"), asChunks(pending, "pending"))
@@ -88,6 +88,25 @@ export function memoryAt(run: Run, moment: number): Memory {
     complete: true,
     request: null,
     blockers: new Set(),
+    aboutBlockers: "",
     site: null,
   };
+}
+
+/**
+ * The same as the command's text gives: chunks at a failure, and otherwise the
+ * bytes that buffers asked for, which the history tells even past a failure.
+ */
+export function holdingsAt({ buffers, replay }: Run, moment: number): Holdings {
+  const fails = replay.failure !== null && moment === replay.end;
+  const { bytes, owner } = buffers.history.buffers;
+  const list = buffers.liveAt(fails ? moment - 1 : moment).map((i) => {
+    const padding = replay.placed.padding.at(i) ?? null;
+    return {
+      owner: owner[i],
+      bytes: bytes[i] + (fails ? (padding ?? 0) : 0),
+      padding,
+    };
+  });
+  return { owners: buffers.history.owners, list };
 }

@@ -1,14 +1,11 @@
 import { count } from "../format.ts";
-import { button, div, el } from "../ui/dom.ts";
+import { button, div, el, paragraphs } from "../ui/dom.ts";
 import type { Run } from "./run.ts";
 import type { Shared } from "./time_chart.ts";
 
 /** Chooses the moment whose state is shown. */
-export function momentPicker(
-  runs: Run[],
-  last: number,
-  shared: Shared,
-): HTMLElement {
+export function momentPicker(runs: Run[], shared: Shared): HTMLElement {
+  const { events: last, peak } = runs[0].buffers.history;
   const { moment, time } = shared;
   const go = (to: number) => {
     moment.value = to;
@@ -27,19 +24,27 @@ export function momentPicker(
     readout.value = `event ${count(picked)} of ${count(last)}`;
   });
 
-  const peak = runs.reduce((a, b) => (b.live.peak > a.live.peak ? b : a));
   const failures = runs.flatMap(({ replay }, index) => {
     const text = runs.length > 1 ? `Failure of ${runLetter(index)}` : "Failure";
     return replay.failure ? [button(text, () => go(replay.end))] : [];
+  });
+  const stops = runs.map(({ replay }, index) => {
+    if (!replay.failure || replay.end === last) return "";
+    const name = runs.length > 1 ? `Replay ${runLetter(index)}` : "The replay";
+    return `${name} stops at its failure, event ${count(replay.end)}. Later moments have holders, but no addresses and no map.`;
   });
   return div(
     "card picker",
     el("h2", {}, "Moment"),
     slider,
     readout,
-    button("Peak", () => go(peak.live.peakMoment)),
-    ...failures,
-    button("End", () => go(last)),
+    div(
+      "choices",
+      button("Peak", () => go(peak.moment)),
+      ...failures,
+      button("End", () => go(last)),
+    ),
+    ...paragraphs("hint", stops),
   );
 }
 

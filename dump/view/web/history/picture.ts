@@ -5,14 +5,9 @@ import { FREE, type Raster } from "./raster.ts";
 import type { Run } from "./run.ts";
 import type { Shared } from "./time_chart.ts";
 
-/** How many operators theme.css has a colour for. */
-export const OPERATOR_COLOURS = 6;
-
-export function colourOf(name: number, { coloured, matches }: Shared): Rgb {
-  const rank = coloured.indexOf(name);
-  const matched = matches.value?.[name];
-  const other = matched ? "ink" : "other";
-  const plain = rgb(rank < 0 ? other : `operator-${rank}`);
+export function colourOf(owner: number, { colours, matches }: Shared): Rgb {
+  const matched = matches.value?.[owner];
+  const plain = rgb(colours[owner] ?? (matched ? "ink" : "other"));
   return matched === false ? dimmed(plain) : plain;
 }
 
@@ -26,32 +21,32 @@ export function paint(
   run: Run,
   shared: Shared,
 ): OffscreenCanvas {
-  const { owners } = raster;
+  const { shown } = raster;
   const { width, height } = raster.window;
-  const { buffers, names } = run.buffers.history;
+  const { buffers } = run.buffers.history;
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(packed(rgb("card")));
   const free = packed(rgb("free"));
-  // By name, filled in on first use.
-  const fills = new Uint32Array(names.length);
-  const edges = new Uint32Array(names.length);
-  for (let i = 0; i < owners.length; i++) {
-    const buffer = owners[i];
+  // By owner, filled in on first use.
+  const fills = new Uint32Array(shared.colours.length);
+  const edges = new Uint32Array(shared.colours.length);
+  for (let i = 0; i < shown.length; i++) {
+    const buffer = shown[i];
     if (buffer === FREE) pixels[i] = free;
     if (buffer <= FREE) continue;
-    const name = buffers.name[buffer];
-    if (fills[name] === 0) {
-      const fill = colourOf(name, shared);
-      fills[name] = packed(fill);
-      edges[name] = packed(mix(fill, rgb("card"), 0.4));
+    const owner = buffers.owner[buffer];
+    if (fills[owner] === 0) {
+      const fill = colourOf(owner, shared);
+      fills[owner] = packed(fill);
+      edges[owner] = packed(mix(fill, rgb("card"), 0.4));
     }
     // The top and left sides of a buffer that is large enough to spare them.
     const isEdge =
       i >= width &&
-      i + 3 * width + 3 < owners.length &&
-      (owners[i - width] !== buffer || owners[i - 1] !== buffer) &&
-      owners[i + 3 * width + 3] === buffer;
-    pixels[i] = isEdge ? edges[name] : fills[name];
+      i + 3 * width + 3 < shown.length &&
+      (shown[i - width] !== buffer || shown[i - 1] !== buffer) &&
+      shown[i + 3 * width + 3] === buffer;
+    pixels[i] = isEdge ? edges[owner] : fills[owner];
   }
   return canvasOf(image);
 }

@@ -4,7 +4,7 @@
 import type { Matches } from "../search.ts";
 import type { Run } from "./run.ts";
 
-/** Owners of pixels that show no buffer. */
+/** What pixels show that show no buffer. */
 export const NOT_HELD = -2;
 export const FREE = -1;
 
@@ -29,7 +29,7 @@ const NAMEABLE = { width: 56, height: 14 };
 export class Raster {
   readonly window: Window;
   /** Row by row from the top. */
-  readonly owners: Int32Array;
+  readonly shown: Int32Array;
   /** The buffers with room for a name. */
   readonly roomy: Box[] = [];
   readonly #pixelsPerMoment: number;
@@ -38,7 +38,7 @@ export class Raster {
   constructor(run: Run, window: Window, matches: Matches) {
     const { time, addresses, width, height } = window;
     this.window = window;
-    this.owners = new Int32Array(width * height).fill(NOT_HELD);
+    this.shown = new Int32Array(width * height).fill(NOT_HELD);
     this.#pixelsPerMoment = width / (time[1] - time[0]);
     this.#pixelsPerByte = height / (addresses[1] - addresses[0]);
 
@@ -55,12 +55,12 @@ export class Raster {
 
   #coverBuffers(run: Run, only: Matches): void {
     const { born, freed, history } = run.buffers;
-    const { bytes, name } = history.buffers;
+    const { bytes, owner } = history.buffers;
     const { region, offset, padding } = run.replay.placed;
     const last = run.replay.end + 1;
     const [early, late] = this.window.time;
     for (let i = 0; i < run.count && born[i] < late; i++) {
-      if (freed[i] <= early || (only && !only[name[i]])) continue;
+      if (freed[i] <= early || (only && !only[owner[i]])) continue;
       const start = run.bases[region[i]] + offset[i];
       const until = Math.min(freed[i], last);
       this.#cover(i, born[i], until, start, bytes[i] + padding[i], !!only);
@@ -68,7 +68,7 @@ export class Raster {
   }
 
   #cover(
-    owner: number,
+    buffer: number,
     from: number,
     until: number,
     start: number,
@@ -86,22 +86,22 @@ export class Raster {
     let right = (x1 + 0.5) | 0;
     let top = (y0 + 0.5) | 0;
     let bottom = (Math.min(height, y1) + 0.5) | 0;
-    const { owners } = this;
+    const { shown } = this;
     if (left === right || top === bottom) {
       // Between pixel centres. It still gets a line, unless that is taken.
       if (left === right) right = (left = x0 | 0) + 1;
       if (top === bottom) bottom = (top = y0 | 0) + 1;
       const taken =
-        owners[top * width + left] > FREE &&
-        owners[(bottom - 1) * width + right - 1] > FREE;
+        shown[top * width + left] > FREE &&
+        shown[(bottom - 1) * width + right - 1] > FREE;
       if (taken && !insist) return;
-    } else if (owner > FREE && !insist && right - left >= NAMEABLE.width) {
+    } else if (buffer > FREE && !insist && right - left >= NAMEABLE.width) {
       if (bottom - top >= NAMEABLE.height) {
-        this.roomy.push({ buffer: owner, left, right, top, bottom });
+        this.roomy.push({ buffer, left, right, top, bottom });
       }
     }
     for (let row = top * width; row < bottom * width; row += width) {
-      for (let x = left; x < right; x++) owners[row + x] = owner;
+      for (let x = left; x < right; x++) shown[row + x] = buffer;
     }
   }
 }

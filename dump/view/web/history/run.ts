@@ -1,5 +1,4 @@
 import type { Chunk, Replay } from "../payload.ts";
-import type { Matches } from "../search.ts";
 import { NEVER, type Buffers } from "./buffers.ts";
 import { Series } from "./series.ts";
 
@@ -28,7 +27,7 @@ export class Run {
       this.addressExtent += region.size;
     }
     this.heldUntil = held.until.map((until) => until || NEVER);
-    this.live = this.#total((i) => bytes[i]);
+    this.live = replay.failure ? this.#total((i) => bytes[i]) : buffers.live;
     this.inUse = this.#total((i) => bytes[i] + placed.padding[i]);
     this.held = new Series(
       end,
@@ -39,14 +38,8 @@ export class Run {
     );
   }
 
-  /** The live bytes of the operators that the search found. */
-  matching(matches: Matches): Series | null {
-    const { bytes, name } = this.buffers.history.buffers;
-    return matches && this.#total((i) => (matches[name[i]] ? bytes[i] : 0));
-  }
-
   chunkOf(buffer: number): Chunk {
-    const { bytes, name } = this.buffers.history.buffers;
+    const { bytes, owner } = this.buffers.history.buffers;
     const { region, offset, padding } = this.replay.placed;
     return {
       region: region[buffer],
@@ -54,7 +47,7 @@ export class Run {
       size: bytes[buffer] + padding[buffer],
       kind: "used",
       requested: bytes[buffer],
-      name: name[buffer],
+      owner: owner[buffer],
       step: this.buffers.stepAt(this.buffers.born[buffer]),
     };
   }

@@ -24,8 +24,8 @@ export interface Shared {
   matches: Signal<Matches>;
   /** The top of the byte axis. */
   mostBytes: number;
-  /** The names that have a colour of their own. */
-  coloured: number[];
+  /** Of each owner that has a colour of its own. */
+  colours: (string | undefined)[];
 }
 
 /** Axes, steps, the failure and the picked moment, around a chart's marks. */
@@ -99,6 +99,13 @@ export abstract class TimeChart {
     const text = `out of memory at event ${count(end)}`;
     line(context, [at, area.top], [at, area.bottom], "blocker");
     if (at + context.measureText(text).width + 12 > area.right) return;
+    context.fillStyle = colour("card");
+    context.fillRect(
+      at + 4,
+      area.bottom - 20,
+      context.measureText(text).width + 8,
+      16,
+    );
     label(context, text, [at + 8, area.bottom - 12], colour("failed"));
   }
 }

@@ -1,53 +1,40 @@
-import { scaleLinear } from "d3-scale";
-import { count, exactSize, size } from "../format.ts";
+import { exactSize, size } from "../format.ts";
 import { label, line, type Context } from "../plot/paint.ts";
 import type { Area, Chart, Point } from "../plot/plot.ts";
-import type { Scale } from "../plot/viewport.ts";
 import { colour } from "../ui/theme.ts";
 import type { Details } from "../ui/tooltip.ts";
+import { BytesChart } from "./bytes_chart.ts";
 import type { Series } from "./series.ts";
-import { TimeChart } from "./time_chart.ts";
 
-/** Live, in-use and held bytes over time. A pixel shows its highest moment. */
-export class Timeline extends TimeChart implements Chart {
+/** Live, in-use and held bytes. Past a failure, only the first are known. */
+export class Timeline extends BytesChart implements Chart {
   readonly label = "Bytes over time";
-  readonly inputs = [this.shared.moment, this.shared.matches];
-  readonly #matching = this.shared.matches.map((matches) =>
-    this.run.matching(matches),
+  readonly #matching = this.shared.matches.map(
+    (matches) => matches && this.run.buffers.liveOf((owner) => matches[owner]),
   );
 
-  describe([px]: Point, area: Area): Details | null {
+  describe([px]: Point, area: Area): Details {
     const { buffers, held, inUse, live, replay } = this.run;
     const moment = this.momentAt(px, area);
-    if (moment > replay.end) return null;
+    const reached = moment <= replay.end;
     const all: [string, Series | null][] = [
-      ["Held", held],
-      ["In use", inUse],
-      ["Live", live],
+      ["Held", reached ? held : null],
+      ["In use", reached ? inUse : null],
+      ["Live", reached ? live : buffers.live],
       ["Matching", this.#matching.value],
     ];
-    const step = buffers.stepAt(moment);
     return {
-      title: `Event ${count(moment)}${step === null ? "" : `, step ${step}`}`,
+      title: this.titleOf(moment) + (reached ? "" : ": past the failure"),
       rows: all.flatMap(([term, series]) =>
         series ? [[term, exactSize(series.values[moment])]] : [],
       ),
     };
   }
 
-  protected byteScale(area: Area): Scale {
-    return scaleLinear([0, this.shared.mostBytes], [area.bottom, area.top]);
-  }
-
-  protected momentAt(px: number, area: Area): number {
-    const x = this.timeScale(area);
-    const column = Math.floor(px);
-    return this.run.live.highest(x.invert(column), x.invert(column + 1));
-  }
-
   protected drawMarks(context: Context, area: Area): void {
-    const { held, inUse, live, replay } = this.run;
+    const { buffers, held, inUse, live, replay } = this.run;
     const matching = this.#matching.value;
+    if (replay.failure) this.#fill(context, area, buffers.live, "unreached");
     this.#fill(context, area, held, "held");
     this.#fill(context, area, inUse, "padding");
     this.#fill(context, area, live, matching ? "unmatched" : "requested");
@@ -67,19 +54,9 @@ export class Timeline extends TimeChart implements Chart {
 
   #fill(context: Context, area: Area, series: Series, name: string): void {
     const x = this.timeScale(area);
-    const y = this.byteScale(area);
-    context.fillStyle = colour(name);
-    for (let px = area.left; px < area.right; px++) {
+    this.fill(context, area, colour(name), (px) => {
       const moment = series.highest(x.invert(px), x.invert(px + 1));
-      if (moment >= series.values.length) break;
-      const top = y(series.values[moment]);
-      // The overlap leaves no seam on a screen with a fractional pixel ratio.
-      context.fillRect(
-        px,
-        top,
-        devicePixelRatio % 1 ? 1.5 : 1,
-        area.bottom - top,
-      );
-    }
+      return series.values.at(moment) ?? 0;
+    });
   }
 }

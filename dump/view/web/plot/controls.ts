@@ -4,6 +4,8 @@ import { Plot, type Chart } from "./plot.ts";
 import { followPointer } from "./pointer.ts";
 import type { Viewport } from "./viewport.ts";
 
+const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
+
 export function interactivePlot(chart: Chart, className: string): HTMLElement {
   const plot = new Plot(chart);
   followPointer(plot);
@@ -14,9 +16,10 @@ export function interactivePlot(chart: Chart, className: string): HTMLElement {
 
 export function zoomButtons(axis: string, viewport: Viewport): HTMLElement {
   const level = button("", () => viewport.reset(), `Reset ${axis} zoom`);
+  level.className = "level";
   viewport.watch(() => {
     const times = viewport.magnification;
-    level.textContent = `${times < 10 ? +times.toFixed(1) : Math.round(times)}×`;
+    level.textContent = `${compact.format(times)}×`;
   });
   return div(
     "zoom",

@@ -1,6 +1,6 @@
 // Strokes, labels and axes that the charts share.
 import { scaleLinear } from "d3-scale";
-import { count, unitOf } from "../format.ts";
+import { count, sizeInParts, unitOf } from "../format.ts";
 import { colour } from "../ui/theme.ts";
 import type { Area, Point } from "./plot.ts";
 import type { Scale } from "./viewport.ts";
@@ -58,19 +58,49 @@ export function clipTo(context: Context, area: Area): void {
   context.clip();
 }
 
-/** Ticks at round numbers of a binary unit, down the left side. */
-export function byteAxis(context: Context, area: Area, y: Scale): void {
-  const [low, high] = y.domain();
+/** Round numbers of the unit that suits [low, high], and their labels. */
+function byteTicks(
+  low: number,
+  high: number,
+  most: number,
+): [number, string][] {
   const unit = unitOf(high);
   const inUnits = scaleLinear([low / unit.bytes, high / unit.bytes], [0, 1]);
-  const ticks = (area.bottom - area.top) / 45;
-  const format = inUnits.tickFormat(ticks);
-  for (const tick of inUnits.ticks(ticks)) {
-    const at = y(tick * unit.bytes);
-    const text = `${format(tick)} ${unit.name}`;
+  const format = inUnits.tickFormat(most, "f");
+  return inUnits
+    .ticks(most)
+    .map((tick) => [tick * unit.bytes, `${format(tick)} ${unit.name}`]);
+}
+
+/**
+ * Ticks down the left side. Where their labels would be too long, they count
+ * from a round origin, which is written in the corner.
+ */
+export function byteAxis(context: Context, area: Area, y: Scale): void {
+  const [low, high] = y.domain();
+  const most = (area.bottom - area.top) / 45;
+  const room = area.left - 7;
+  const fits = byteTicks(low, high, most).every(
+    ([, text]) => context.measureText(text).width <= room,
+  );
+  const origin = fits ? 0 : low - (low % unitOf(high - low).bytes);
+  for (const [bytes, text] of byteTicks(low - origin, high - origin, most)) {
+    const at = y(origin + bytes);
     line(context, [area.left - 4, at], [area.left - 1, at], "muted");
-    label(context, text, [area.left - 7, at], colour("muted"), "right");
+    context.fillStyle = colour("muted");
+    context.textAlign = "right";
+    context.fillText(origin === 0 ? text : `+${text}`, room, at, room);
   }
+  if (origin === 0) return;
+  const caption = `from ${sizeInParts(origin)}`;
+  context.fillStyle = colour("card");
+  context.fillRect(
+    area.left,
+    area.bottom - 16,
+    context.measureText(caption).width + 8,
+    16,
+  );
+  label(context, caption, [area.left + 4, area.bottom - 8], colour("ink"));
 }
 
 export function eventAxis(context: Context, area: Area, x: Scale): void {

@@ -5,26 +5,41 @@ import type { Plot } from "./plot.ts";
 
 type ZoomEvent = D3ZoomEvent<HTMLCanvasElement, unknown>;
 
-/** Hover, click, drag, wheel and pinch. */
+/** Hover, click, tap, drag, wheel and pinch. */
 export function followPointer(plot: Plot): void {
-  const { canvas } = plot;
+  const { canvas, chart } = plot;
   canvas.onpointermove = (event) => {
     if (event.buttons === 0) plot.showDetails(pointer(event, canvas));
   };
-  canvas.onpointerleave = hideTooltip;
+  canvas.onpointerleave = ({ pointerType }) => {
+    if (pointerType === "mouse") hideTooltip();
+  };
   canvas.onpointerdown = () => canvas.focus({ preventScroll: true });
-  canvas.onclick = (event) => plot.pick(pointer(event, canvas));
+  canvas.onclick = (event) => {
+    const point = pointer(event, canvas);
+    plot.pick(point);
+    plot.showDetails(point);
+  };
+
+  // One finger scrolls the page, until there is something to pan.
+  const isZoomed = () =>
+    chart.x.magnification * (chart.y?.magnification ?? 1) > 1;
+  for (const viewport of [chart.x, chart.y]) {
+    viewport?.watch(() => canvas.classList.toggle("zoomed", isZoomed()));
+  }
+  const beginsGesture = (event: MouseEvent | TouchEvent) => {
+    if ("touches" in event) return event.touches.length > 1 || isZoomed();
+    if (event.type !== "wheel") return !event.button;
+    // A bare wheel scrolls the page until the chart is chosen.
+    return event.ctrlKey || event.shiftKey || document.activeElement === canvas;
+  };
 
   // Charts share viewports, so only each step of a gesture is taken from d3.
   let previous = zoomIdentity;
   const gestures = zoom<HTMLCanvasElement, unknown>()
     .clickDistance(3)
-    .filter((event: MouseEvent) =>
-      // A bare wheel scrolls the page until the chart is chosen.
-      event.type === "wheel"
-        ? event.ctrlKey || event.shiftKey || document.activeElement === canvas
-        : event.type !== "dblclick" && !event.button,
-    )
+    .touchable(true)
+    .filter(beginsGesture)
     .wheelDelta(({ deltaX, deltaY, deltaMode }: WheelEvent) => {
       const pixels = (deltaY || deltaX) * (deltaMode === 0 ? 1 : 25);
       return -Math.max(-0.5, Math.min(0.5, pixels / 100));
@@ -42,7 +57,7 @@ export function followPointer(plot: Plot): void {
     .on("end", ({ sourceEvent }: ZoomEvent) => {
       if (sourceEvent) gestures.transform(select(canvas), zoomIdentity);
     });
-  select(canvas).call(gestures);
+  select(canvas).call(gestures).on("dblclick.zoom", null);
 }
 
 /** Applies the step that takes each pixel p to p * factor + (dx, dy). */
@@ -55,7 +70,7 @@ function applyStep(
 ): void {
   const width = area.right - area.left;
   const height = area.bottom - area.top;
-  if (factor === 1) {
+  if (Math.abs(factor - 1) < 1e-9) {
     chart.x.pan(-dx / width);
     chart.y?.pan(dy / height);
   } else if (vertical && chart.y) {

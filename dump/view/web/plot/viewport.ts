@@ -42,6 +42,12 @@ export class Viewport extends Signal<[low: number, high: number]> {
     this.#show(position - (high - low) / 2, high - low);
   }
 
+  /** Centres on a stretch, close enough that it fills `share` of the view. */
+  frame(start: number, length: number, share: number): void {
+    const span = Math.max(this.#narrowest, length / share);
+    this.#show(start + (length - span) / 2, span);
+  }
+
   reset(): void {
     this.#show(0, this.#extent);
   }

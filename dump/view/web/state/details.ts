@@ -1,13 +1,16 @@
-import { exactSize, operatorName } from "../format.ts";
-import type { Chunk, Region } from "../payload.ts";
+import { exactSize } from "../format.ts";
+import type { Chunk, Owners, Region } from "../payload.ts";
+import { ownerName } from "../search.ts";
 import type { Details } from "../ui/tooltip.ts";
 import { addressOf, binOf, knowsPadding, paddingOf } from "./memory.ts";
 
 export function chunkDetails(
   chunk: Chunk,
-  { names, regions }: { names: string[]; regions: Region[] },
+  { owners, regions }: { owners: Owners; regions: Region[] },
 ): Details {
-  const address = addressOf(regions[chunk.region], chunk.offset);
+  const region = regions[chunk.region];
+  const owner = owners.list[chunk.owner];
+  const address = addressOf(region, chunk.offset);
   const rows: Details["rows"] = [["Size", exactSize(chunk.size)]];
   if (knowsPadding(chunk)) {
     rows.push(
@@ -16,10 +19,21 @@ export function chunkDetails(
     );
   }
   if (chunk.kind !== "used") rows.push(["Bin", String(binOf(chunk.size))]);
-  rows.push(["Address", `${address}, region ${chunk.region}`]);
+  rows.push([
+    "Address",
+    region.guessed ? address : `${address}, region ${chunk.region}`,
+  ]);
+  if (chunk.kind === "used") {
+    const about: Details["rows"] = [
+      ["Kind", owner.leaked ? `${owner.kind}, leaked` : owner.kind],
+      ["Call", owner.call],
+      ["Module", owner.module],
+    ];
+    rows.push(...about.filter(([, text]) => text !== ""));
+  }
   if (chunk.step !== null) rows.push(["Step", chunk.step]);
   const titles = {
-    used: operatorName(names[chunk.name]),
+    used: ownerName(owner),
     free: "Free",
     pending: "Pending: freed, but a stream may still use it",
   };

@@ -22,10 +22,20 @@ function sizesCell({ bin, hasRequest }: Bin): HTMLElement {
 }
 
 const COLUMNS: Column<Bin>[] = [
-  { title: "Bin", value: ({ bin }) => bin, cell: ({ bin }) => String(bin) },
+  {
+    title: "Bin",
+    minor: true,
+    value: ({ bin }) => bin,
+    cell: ({ bin }) => String(bin),
+  },
   { title: "Sizes", kind: "text", value: ({ bin }) => bin, cell: sizesCell },
   { title: "Holes", value: (b) => b.holes, cell: (b) => count(b.holes) },
-  { title: "Largest", value: (b) => b.largest, cell: (b) => size(b.largest) },
+  {
+    title: "Largest",
+    minor: true,
+    value: (b) => b.largest,
+    cell: (b) => size(b.largest),
+  },
   {
     title: "Free",
     kind: "bar",

@@ -1,4 +1,5 @@
 import { exactSize, size } from "../format.ts";
+import { kindColour } from "../holders/kinds.ts";
 import type { Chunk, Extent } from "../payload.ts";
 import {
   canvasOf,
@@ -9,8 +10,8 @@ import {
 } from "../plot/paint.ts";
 import type { Area, Chart, Point } from "../plot/plot.ts";
 import { Viewport, type Scale } from "../plot/viewport.ts";
-import { isFound, query } from "../search.ts";
-import type { Signal, Watchable } from "../signal.ts";
+import { matchesOf, ownerName, search } from "../search.ts";
+import { Signal, type Watchable } from "../signal.ts";
 import { colour, dimmed, inkOn, rgb, type Rgb } from "../ui/theme.ts";
 import type { Details } from "../ui/tooltip.ts";
 import { BlendedLine } from "./blend.ts";
@@ -22,6 +23,8 @@ type Part = "requested" | "padding";
 
 const MOST_CAPTIONS = 48;
 const REQUEST_HEIGHT = 40;
+/** Of the map's width, which a marked chunk is zoomed to fill. */
+const MARKED_SHARE = 0.2;
 
 /** The regions of a state, under the failed request at the same scale. */
 export class MemoryMap implements Chart {
@@ -31,11 +34,21 @@ export class MemoryMap implements Chart {
   readonly inputs: Watchable[];
   readonly #memory: Signal<Memory>;
   readonly #layout: Signal<Layout>;
+  readonly #marked = new Signal<Extent | null>(null);
 
   constructor(memory: Signal<Memory>) {
     this.#memory = memory;
     this.#layout = memory.map(layOut);
-    this.inputs = [memory, query];
+    this.inputs = [memory, search, this.#marked];
+  }
+
+  mark(extent: Extent | null): void {
+    this.#marked.value = extent;
+    const { rows, rowBytes } = this.#layout.value;
+    const strip = rows.flat().find(({ region }) => region === extent?.region);
+    if (!extent || !strip) return;
+    const start = strip.start + extent.offset;
+    this.x.frame(start / rowBytes, extent.size / rowBytes, MARKED_SHARE);
   }
 
   get height(): number {
@@ -144,7 +157,11 @@ export class MemoryMap implements Chart {
     context.fillRect(from, top, to - from, this.#barHeight);
     if (!this.#hasCaptions) return;
     const bytes = size(strip.size);
-    const captions = [`Region ${strip.region} · ${bytes}`, bytes];
+    const { address, guessed } = this.#memory.value.regions[strip.region];
+    const name = guessed
+      ? `From 0x${BigInt(address).toString(16)}`
+      : `Region ${strip.region}`;
+    const captions = [`${name} · ${bytes}`, bytes];
     const room =
       strip === this.#layout.value.rows[strip.row].at(-1) ? right : to;
     const caption = firstThatFits(context, captions, room - from - 6);
@@ -153,10 +170,13 @@ export class MemoryMap implements Chart {
 
   #colourOf(chunk: Chunk, part: Part): Rgb {
     if (chunk.kind !== "used") return rgb(chunk.kind);
-    const { blockers, names } = this.#memory.value;
-    const blocks = part === "requested" && blockers.has(chunk);
-    const plain = rgb(blocks ? "blocker" : part);
-    return isFound(names[chunk.name]) ? plain : dimmed(plain);
+    const { blockers, owners } = this.#memory.value;
+    const { kind } = owners.list[chunk.owner];
+    let name: string = part;
+    if (part === "requested" && kind !== "") name = kindColour(kind);
+    if (part === "requested" && blockers.has(chunk)) name = "blocker";
+    const isFound = matchesOf(owners)?.[chunk.owner] ?? true;
+    return isFound ? rgb(name) : dimmed(rgb(name));
   }
 
   #blendChunks(blend: BlendedLine, strip: Strip, x: Scale): void {
@@ -172,7 +192,7 @@ export class MemoryMap implements Chart {
 
   /** Borders and names where there is room, and the marks of blockers. */
   #annotate(context: Context, strip: Strip, x: Scale, right: number): void {
-    const { names, blockers, site } = this.#memory.value;
+    const { owners, blockers, site } = this.#memory.value;
     const top = this.#rowTop(strip.row) + this.#gapAbove;
     const bottom = top + this.#barHeight;
     const span = (extent: Extent) => [
@@ -190,7 +210,7 @@ export class MemoryMap implements Chart {
       if (to - start < 40) return;
       const padding = paddingOf(chunk);
       const bytes = size(part === "padding" ? padding : chunk.size - padding);
-      const texts = name === "" ? [bytes] : [`${name} · ${bytes}`, bytes];
+      const texts = [`${name} · ${bytes}`, bytes];
       const text = firstThatFits(context, texts, to - start - 3);
       const ink = inkOn(this.#colourOf(chunk, part));
       label(context, text, [start, (top + bottom) / 2], ink);
@@ -202,19 +222,31 @@ export class MemoryMap implements Chart {
       if (to - from < 6) continue;
       if (chunk.offset > 0) line(context, [from, top], [from, bottom], "card");
       const padded = x(strip.start + endOf(chunk) - paddingOf(chunk));
-      const name = chunk.kind === "used" ? names[chunk.name] : chunk.kind;
+      const name =
+        chunk.kind === "used"
+          ? ownerName(owners.list[chunk.owner])
+          : chunk.kind;
       write(chunk, "requested", name, from, Math.min(to, padded));
       write(chunk, "padding", "padding", Math.max(from, padded), to);
     }
-    if (site?.region !== strip.region) return;
-    const [from, to] = span(site);
-    if (to < from) return;
-    context.save();
-    context.strokeStyle = colour("ink");
-    context.lineWidth = 2;
-    context.setLineDash([5, 3]);
-    context.strokeRect(from + 1, top, Math.max(1, to - from - 2), bottom - top);
-    context.restore();
+    const outline = (extent: Extent | null, dash: number[]) => {
+      if (extent?.region !== strip.region) return;
+      const [from, to] = span(extent);
+      if (to < from) return;
+      context.save();
+      context.strokeStyle = colour("ink");
+      context.lineWidth = dash.length > 0 ? 2 : 4;
+      context.setLineDash(dash);
+      context.strokeRect(
+        from + 1,
+        top,
+        Math.max(1, to - from - 2),
+        bottom - top,
+      );
+      context.restore();
+    };
+    outline(site, [5, 3]);
+    outline(this.#marked.value, []);
   }
 }
 

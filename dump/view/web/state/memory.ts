@@ -1,8 +1,10 @@
-import type { Chunk, Extent, Region, Report } from "../payload.ts";
+import { middleOf } from "../format.ts";
+import type { Holdings } from "../holders/holding.ts";
+import type { Chunk, Extent, Owners, Region, Report } from "../payload.ts";
 
 /** A state as the map and the tables show it, from a file or from a moment. */
 export interface Memory {
-  names: string[];
+  owners: Owners;
   regions: Region[];
   /** By region, then offset. */
   chunks: Chunk[];
@@ -11,6 +13,7 @@ export interface Memory {
   /** The failed request. */
   request: number | null;
   blockers: Set<Chunk>;
+  aboutBlockers: string;
   site: Extent | null;
 }
 
@@ -22,19 +25,45 @@ export function memoryOf(report: Report): Memory {
     size,
     kind: columns.kind[i],
     requested: columns.requested[i],
-    name: columns.name[i],
+    owner: columns.owner[i],
     step: columns.step[i],
   }));
   const { request } = report.figures;
   return {
-    names: report.names,
+    owners: report.owners,
     regions: report.regions,
     chunks,
     complete: report.complete,
-    request: request && Math.round((request[0] + request[1]) / 2),
+    request: request && middleOf(request),
     blockers: new Set(report.blockers.map((index) => chunks[index])),
+    aboutBlockers: report.aboutBlockers,
     site: report.site,
   };
+}
+
+export function holdingsOf({ owners, chunks }: Memory): Holdings {
+  const list = chunks
+    .filter(({ kind }) => kind === "used")
+    .map((chunk) => ({
+      owner: chunk.owner,
+      bytes: chunk.size,
+      padding: knowsPadding(chunk) ? paddingOf(chunk) : null,
+    }));
+  return { owners, list };
+}
+
+export function chunkAt(
+  { regions, chunks }: Memory,
+  address: bigint,
+): Chunk | undefined {
+  const offsets = regions.map((region) =>
+    Number(address - BigInt(region.address)),
+  );
+  return chunks.find(
+    (chunk) =>
+      chunk.offset <= offsets[chunk.region] &&
+      offsets[chunk.region] < endOf(chunk),
+  );
 }
 
 export function endOf(extent: Extent): number {

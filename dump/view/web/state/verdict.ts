@@ -1,16 +1,13 @@
-import { operatorName, sizeRange } from "../format.ts";
-import type { ByteRange, Figures, Report } from "../payload.ts";
-import { definitions, div, el, type Child } from "../ui/dom.ts";
-
-const TITLES: Partial<Record<string, string>> = {
-  none: "No failed request",
-  request_exceeds_limit: "Out of memory: request exceeds the limit",
-  fits: "The request fits",
-  fragmentation: "Out of memory: fragmentation",
-  growth_refused: "Out of memory: growth refused",
-  padding: "Out of memory: padding",
-  exhausted: "Out of memory: exhausted",
-};
+import { sizeRange } from "../format.ts";
+import type { ByteRange, Figures, KindDetail, Report } from "../payload.ts";
+import {
+  definitions,
+  div,
+  el,
+  paragraphs,
+  prose,
+  type Child,
+} from "../ui/dom.ts";
 
 function figureTiles(figures: Figures): HTMLElement {
   const all: [string, ByteRange | null][] = [
@@ -42,17 +39,38 @@ export function verdictCard(
   );
 }
 
+export function kindDetails(details: KindDetail[]): Child[] {
+  return paragraphs(
+    "",
+    details.map(([kind, detail]) => `Within ${kind}: ${detail}.`),
+  );
+}
+
+export function adviceList(advice: string[]): Child[] {
+  if (advice.length === 0) return [];
+  const items = advice.map((text) => el("li", {}, ...prose(text)));
+  return [
+    el("h3", {}, "What to try"),
+    el("ul", { className: "advice" }, ...items),
+  ];
+}
+
 export function reportVerdict(report: Report, subject: string): HTMLElement {
-  const { verdict, failedOperator, advice } = report;
-  const asker = `Requested by ${operatorName(failedOperator)}.`;
-  const items = advice.map((text) => el("li", {}, text));
+  const { verdict, failedOperator, failedLine } = report;
+  const askers = [failedOperator, failedLine].filter(Boolean).join(", under ");
+  const asker = askers === "" ? null : ` The request came from ${askers}.`;
   return verdictCard(
     verdict !== "none",
-    TITLES[verdict] ?? "Out of memory: cause unknown",
+    report.title,
     subject,
-    el("p", {}, report.headline, failedOperator === "" ? null : ` ${asker}`),
+    el(
+      "p",
+      {},
+      el("span", { className: "headline" }, ...prose(report.headline)),
+      asker,
+    ),
+    ...kindDetails(report.kindDetails),
     figureTiles(report.figures),
-    items.length > 0 ? el("h3", {}, "What to try") : null,
-    items.length > 0 ? el("ul", { className: "advice" }, ...items) : null,
+    ...adviceList(report.advice),
   );
 }

@@ -27,7 +27,7 @@ export function button(
 
 export function changingText(text: Signal<string>): HTMLElement {
   const span = el("span");
-  text.watch((value) => (span.textContent = value));
+  text.watch((value) => span.replaceChildren(...prose(value)));
   return span;
 }
 
@@ -67,6 +67,53 @@ export function key(swatch: string, label: Child): HTMLElement {
   return div("key", div(`swatch ${swatch}`), label);
 }
 
+/** A sentence of the command's, which puts code between backticks. */
+export function prose(text: string): (Node | string)[] {
+  return text
+    .split(/`([^`]+)`/)
+    .map((part, i) => (i % 2 === 0 ? part : el("code", {}, part)));
+}
+
+export function paragraphs(className: string, texts: string[]): HTMLElement[] {
+  return texts
+    .filter((text) => text !== "")
+    .map((text) => el("p", { className }, ...prose(text)));
+}
+
 export function notes(texts: string[]): HTMLElement[] {
-  return texts.map((text) => el("p", { className: "note" }, text));
+  return paragraphs("note", texts);
+}
+
+/** Buttons of which one is pressed, and `chosen` says which. */
+export function choices<T>(
+  chosen: Signal<T>,
+  options: [value: T, text: string][],
+): HTMLElement[] {
+  return options.map(([value, text]) => {
+    const choice = button(text, () => (chosen.value = value));
+    chosen.watch((now) => (choice.ariaPressed = String(now === value)));
+    return choice;
+  });
+}
+
+/**
+ * Runs `change`, which replaces what is in `parent`. The focus goes to the new
+ * element with the old one's `data-key`, or else to `parent`.
+ */
+export function keepingFocus(parent: HTMLElement, change: () => void): void {
+  const focused = document.activeElement;
+  if (!(focused instanceof HTMLElement && parent.contains(focused))) {
+    change();
+    return;
+  }
+  const { key } = focused.dataset;
+  const alike = () =>
+    [...parent.querySelectorAll<HTMLElement>("[data-key]")].filter(
+      (element) => element.dataset.key === key,
+    );
+  const place = alike().indexOf(focused);
+  change();
+  if (focused.isConnected) return;
+  parent.tabIndex = -1;
+  (alike().at(place) ?? alike().at(0) ?? parent).focus({ preventScroll: true });
 }

@@ -1,5 +1,5 @@
 import { count } from "../format.ts";
-import { button, div, el, type Child } from "./dom.ts";
+import { button, div, el, keepingFocus, type Child } from "./dom.ts";
 
 export interface Column<Row> {
   title: string;
@@ -8,6 +8,12 @@ export interface Column<Row> {
   cell: (row: Row) => Child;
   /** A number if not given. Only names sort upwards at first. */
   kind?: "name" | "text" | "bar";
+  /** Left out where the table is narrow. */
+  minor?: boolean;
+}
+
+function classOf<Row>({ kind, minor }: Column<Row>): string {
+  return `${kind ?? "number"}-cell${minor ? " minor" : ""}`;
 }
 
 const MORE_ROWS = 100;
@@ -37,7 +43,7 @@ export class Table<Row> {
     this.#headers = columns.map((column, index) =>
       el(
         "th",
-        { scope: "col", className: `${column.kind ?? "number"}-cell` },
+        { scope: "col", className: classOf(column) },
         button(column.title, () => this.#sort(index)),
       ),
     );
@@ -46,6 +52,12 @@ export class Table<Row> {
       "table",
       el("table", { ariaLabel: label }, head, this.#body),
       this.#footer,
+    );
+  }
+
+  retitle(column: number, title: string): void {
+    this.#headers[column].replaceChildren(
+      button(title, () => this.#sort(column)),
     );
   }
 
@@ -65,6 +77,10 @@ export class Table<Row> {
   }
 
   #render(): void {
+    keepingFocus(this.element, () => this.#fill());
+  }
+
+  #fill(): void {
     const order = this.#ascending ? "ascending" : "descending";
     this.#headers.forEach((header, index) => {
       header.ariaSort = index === this.#sortedBy ? order : null;
@@ -82,18 +98,17 @@ export class Table<Row> {
     const hidden = this.#rows.length - rows.length;
     this.#footer.replaceChildren(rows.length === 0 ? this.#ifEmpty : "");
     if (hidden === 0) return;
-    this.#footer.append(
-      button(`Show more (${count(hidden)} left)`, () => {
-        this.#shown += MORE_ROWS;
-        this.#render();
-        this.#footer.querySelector("button")?.focus({ preventScroll: true });
-      }),
-    );
+    const more = button(`Show more (${count(hidden)} left)`, () => {
+      this.#shown += MORE_ROWS;
+      this.#render();
+    });
+    more.dataset.key = "more";
+    this.#footer.append(more);
   }
 
   #row(row: Row): HTMLElement {
-    const cells = this.#columns.map(({ kind, cell }) =>
-      el("td", { className: `${kind ?? "number"}-cell` }, cell(row)),
+    const cells = this.#columns.map((column) =>
+      el("td", { className: classOf(column) }, column.cell(row)),
     );
     return el("tr", {}, ...cells);
   }

@@ -1,5 +1,5 @@
 import { Signal } from "../signal.ts";
-import { button, div, el } from "./dom.ts";
+import { choices, div, el } from "./dom.ts";
 
 export interface Tab {
   title: string;
@@ -10,13 +10,13 @@ export interface Tab {
 export function tabbed(tabs: Tab[], first: number): HTMLElement {
   if (tabs.length === 1) return tabs[0].build();
   const chosen = new Signal(first);
-  const buttons = tabs.map(({ title }, i) =>
-    button(title, () => (chosen.value = i)),
+  const buttons = choices(
+    chosen,
+    tabs.map(({ title }, i) => [i, title]),
   );
   const built = new Map<number, HTMLElement>();
   const panel = div("");
   chosen.watch((index) => {
-    buttons.forEach((tab, i) => (tab.ariaPressed = String(i === index)));
     const view = built.get(index) ?? tabs[index].build();
     built.set(index, view);
     panel.replaceChildren(view);

@@ -32,3 +32,7 @@ export function showTooltip(details: Details, x: number, y: number): void {
 }
 
 addEventListener("scroll", hideTooltip);
+// A finger does not leave a chart as a mouse does: it comes down elsewhere.
+addEventListener("pointerdown", ({ pointerType }) => {
+  if (pointerType !== "mouse") hideTooltip();
+});
