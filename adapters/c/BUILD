@@ -30,6 +30,7 @@ cc_library(
     implementation_deps = [
         "//adapters:create",
         "//allocator/backing/cuda:cuda_driver",
+        "//allocator/base:op_name",
         "//allocator/base:version",
         "//allocator/engine",
         "//allocator/threads",

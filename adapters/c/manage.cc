@@ -14,6 +14,7 @@
 #include "adapters/create.h"
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
+#include "allocator/base/name_hints.h"
 #include "allocator/base/version.h"
 #include "allocator/error.h"
 #include "allocator/op_scope.h"
@@ -141,9 +142,9 @@ int bfc_write_dump(bfc_allocator* allocator, const char* path) {
 }
 
 void bfc_set_scope(const char* op_name, uint64_t step_id) try {
-  auto& self = bfc::internal::ThreadState::Current();
-  self.label = {bfc::OpName(), step_id};
-  if (op_name != nullptr) self.label.op_name = self.names.Intern(op_name);
+  bfc::OpLabel& label = bfc::internal::ThreadState::Current().label;
+  label = {bfc::OpName(), step_id};
+  if (op_name != nullptr) label.op_name = bfc::internal::NameOf(op_name);
 } catch (const std::bad_alloc&) {
   return;  // The allocations stay unnamed.
 }

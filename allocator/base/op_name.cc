@@ -11,15 +11,22 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/hash/hash.h"
+#include "allocator/base/name_hints.h"
 #include "allocator/platform/fork_guard.h"
 #include "allocator/platform/mutex.h"
 
 namespace bfc {
 namespace {
 
+using internal::InternedName;
+
 // Names sit in blocks that never move, so reading one takes no lock.
 constexpr uint32_t kBlockSize = 1024;
-constinit std::array<std::string*, 4096> name_blocks = {};
+constinit std::array<InternedName*, 4096> name_blocks = {};
+
+InternedName& Interned(uint32_t id) {
+  return name_blocks[id / kBlockSize][id % kBlockSize];
+}
 
 // Ids by the hash of their text. It only grows, so a search takes no lock.
 struct IdTable {
@@ -60,9 +67,9 @@ uint32_t Intern(std::string_view text) {
   if (id != 0) return id;
   id = name_count + 1;
   if (id / kBlockSize == name_blocks.size()) return 0;  // Full: stays unnamed.
-  std::string*& block = name_blocks[id / kBlockSize];
-  if (block == nullptr) block = new std::string[kBlockSize];
-  block[id % kBlockSize] = text;
+  InternedName*& block = name_blocks[id / kBlockSize];
+  if (block == nullptr) block = new InternedName[kBlockSize];
+  Interned(id) = {std::string(text), OpName::FromId(id)};
   slot = name_count = id;
   return id;
 }
@@ -77,7 +84,13 @@ OpName::OpName(std::string_view text) {
 
 std::string_view OpName::text() const {
   if (id_ == 0) return "";
-  return name_blocks[id_ / kBlockSize][id_ % kBlockSize];
+  return Interned(id_).text;
+}
+
+OpName internal::InternAndHint(const char* text, NameHint& hint) {
+  const OpName name(text);
+  if (name != OpName()) hint.store(&Interned(name.id()), std::memory_order_release);
+  return name;
 }
 
 }  // namespace bfc

@@ -19,6 +19,7 @@
 #include "allocator/core/chunk_table.h"
 #include "allocator/engine/engine.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/shard.h"
 #include "allocator/engine/sharded_engine.h"
 #include "allocator/threads/thread_state.h"
@@ -39,8 +40,7 @@ class FastPath {
       return AllocateElsewhere(engine, bytes, alignment, stream...);
     }
     if (!Admits(shard->heap.gate, stream...)) [[unlikely]] {
-      shard->lock.Leave(*this_thread.state);
-      return AllocateElsewhere(engine, bytes, alignment, stream...);
+      return AllocateAndNote(engine, bytes, alignment, *shard, stream...);
     }
     if (Bytes{alignment} > kGranule) {
       return AllocateAligned(engine, bytes, alignment, *shard, stream...);
@@ -62,8 +62,7 @@ class FastPath {
     ChunkId* const link = heap.arena.LinkTo(AddressOf(pointer));
     if (!heap.gate.frees || !(heap.gate.Admits(stream) && ...) ||
         heap.arena[*link].state() != ChunkState::kLive) [[unlikely]] {
-      shard->lock.Leave(self);
-      return FreeElsewhere(engine, pointer, stream...);
+      return FreeAndNote(engine, pointer, *shard, link, stream...);
     }
     if (!heap.arena.TryCache(*link)) return Merge(*shard, link);
     shard->lock.Leave(self);
@@ -143,6 +142,36 @@ class FastPath {
     shard.heap.arena.FreeAndMerge(link);
     shard.lock.Leave(*this_thread.state);
     return 0;
+  }
+
+  // The detours for when the gate is shut.
+  [[gnu::noinline]] static void* AllocateAndNote(Engine& engine, size_t bytes,
+      size_t alignment, Shard& shard, On... stream) ABSL_UNLOCK_FUNCTION(shard.lock) {
+    ThreadState& self = *this_thread.state;
+    const std::optional<Stream> on{stream...};
+    Address address = kNoAddress;
+    if (shard.heap.Serves(on)) {
+      address = shard.heap.TryAllocate(Bytes{bytes}, alignment, on, self.label);
+    }
+    if (address != kNoAddress) return LeaveDetour(engine, shard, address);
+    shard.lock.Leave(self);
+    return AllocateElsewhere(engine, bytes, alignment, stream...);
+  }
+  [[gnu::noinline]] static int FreeAndNote(Engine& engine, void* pointer,
+      Shard& shard, ChunkId* link, On... stream) ABSL_UNLOCK_FUNCTION(shard.lock) {
+    if (shard.heap.TryFree(link, std::optional<Stream>{stream...})) {
+      LeaveDetour(engine, shard, kNoAddress);
+      return 0;
+    }
+    shard.lock.Leave(*this_thread.state);
+    return FreeElsewhere(engine, pointer, stream...);
+  }
+  [[gnu::always_inline]] static void* LeaveDetour(Engine& engine, Shard& shard,
+      Address address) ABSL_UNLOCK_FUNCTION(shard.lock) {
+    if (shard.heap.HasChores()) [[unlikely]]
+      return Sharded(engine).LeaveWithChores(shard, address);
+    shard.lock.Leave(*this_thread.state);
+    return PointerTo(address);
   }
 
   [[gnu::noinline]] static void* AllocateElsewhere(Engine& engine, size_t bytes,

@@ -17,6 +17,7 @@
 #include "allocator/core/arena.h"
 #include "allocator/core/chunk_table.h"
 #include "allocator/engine/commons.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/snapshot.h"
 #include "allocator/growth/grower.h"
 #include "allocator/growth/growth_rules.h"
@@ -54,7 +55,8 @@ Heap::Heap(Commons& commons, Inbox& inbox, Signs& signs, uint32_t index,
       commons_(commons),
       inbox_(inbox),
       signs_(signs),
-      placer_(arena, *grower, pending) {
+      placer_(arena, *grower, pending),
+      poisoned_(commons.supply.poisoner().active()) {
   grower->holes.on_switch = [this] { UpdateGate(); };
   Let({});
 }
@@ -176,7 +178,12 @@ void Heap::ShrinkTables() {
   users_.rehash(0);
 }
 
+void Heap::TrimExcess() { Trim(Excess()); }
+
 void Heap::UpdateGate() {
+  recording_ = commons_.recording;
+  keep_ = Bytes{commons_.options.keep_free.value_or(UINT64_MAX)} /
+          std::max<uint32_t>(commons_.shard_count, 1);
   const bool simple = !commons_.recording && !grower->holes.running();
   const bool open = simple && tenant_.pool == Pool::kCommon;
   gate = {.plain_requests = open && !tenant_.stream,

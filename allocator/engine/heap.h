@@ -12,6 +12,7 @@
 #include "allocator/base/allocation.h"
 #include "allocator/base/extent.h"
 #include "allocator/base/stats.h"
+#include "allocator/base/op_name.h"
 #include "allocator/base/stream.h"
 #include "allocator/base/units.h"
 #include "allocator/core/arena.h"
@@ -45,7 +46,8 @@ struct alignas(64) Signs {
 // arena, its growth, and its pending frees. A method that throws std::bad_alloc
 // changes no buffer and loses no memory.
 //
-// heap_allocate.cc, heap_free.cc and heap.cc hold its three parts.
+// heap_allocate.cc, heap_free.cc and heap.cc hold its three parts, and
+// heap_inline.h the methods that are declared inline.
 class Heap {
  public:
   // Which calls need nothing done but placing and counting.
@@ -85,7 +87,7 @@ class Heap {
   // Allocating. Each gives kNoAddress if it fails.
   //
   // In memory that is ready. Requires Serves(), and a valid alignment.
-  Address TryAllocate(Bytes bytes, size_t alignment,
+  inline Address TryAllocate(Bytes bytes, size_t alignment,
                       std::optional<Stream> stream, const OpLabel& label);
   // The same, but it may leave a gap for the alignment, or renew the nursery.
   Address TryHarder(const Request& request) noexcept;
@@ -103,8 +105,8 @@ class Heap {
 
   // Freeing. False, changing nothing, if no live buffer is at `address`.
   //
-  // Only a buffer that has no stream to wait for.
-  bool TryFree(Address address, std::optional<Stream> stream);
+  // Only a buffer that has no stream to wait for, by its link in the arena.
+  inline bool TryFree(ChunkId* link, std::optional<Stream> stream);
   bool Free(Address address, std::optional<Stream> stream);
   bool RecordStream(Address address, Stream stream);
   void NoteAlive(Stream stream);
@@ -144,7 +146,7 @@ class Heap {
   Bytes SpareBytes();
   Bytes Trim(Bytes bytes);
   // Trims only what Options::keep_free does not allow.
-  void TrimExcess() { Trim(Excess()); }
+  void TrimExcess();
   void ShrinkTables();
 
   // To be called when what Commons says has changed.
@@ -152,6 +154,16 @@ class Heap {
   bool OverAllowance() const {
     return arena.usage().bytes_in_use > allowance.bytes_in_use ||
            arena.usage().requested_bytes > allowance.requested_bytes;
+  }
+  // A trace must show the peak that the statistics do, so while one is recorded
+  // an allocation that could be a peak is made with all shards locked.
+  bool NeedsAllLocks(Bytes bytes, Bytes size) const {
+    return recording_ && commons_.shard_count.load(std::memory_order_relaxed) > 1 &&
+           (arena.usage().bytes_in_use + size > allowance.bytes_in_use ||
+            arena.usage().requested_bytes + bytes > allowance.requested_bytes);
+  }
+  bool HasChores() const {
+    return OverAllowance() || journal.full() || wants_trim_;
   }
   Chores TakeChores() {
     return {OverAllowance() && !StayWithinAllowance(), journal.full(),
@@ -186,17 +198,17 @@ class Heap {
   Address AllocateIn(const std::optional<Place>& place, const Want& want,
                      std::optional<Grower::Donors> donors);
 
-  void NoteAllocation(Bytes bytes, size_t alignment,
+  inline void NoteAllocation(Bytes bytes, size_t alignment,
                       std::optional<Stream> stream, const OpLabel& label);
 
   std::optional<Stream> StreamOf(Address address) const;
-  bool Claim(ChunkRecord& chunk, ChunkState state) const;
-  void NoteFree(uint64_t id, std::optional<Stream> stream);
-  void FreeOwn(ChunkId* link);
+  inline bool Claim(ChunkRecord& chunk, ChunkState state) const;
+  inline void NoteFree(uint64_t id, std::optional<Stream> stream);
+  inline void FreeOwn(ChunkId* link);
   void FreeAfterStreams(ChunkId id, std::optional<Stream> named);
   void FreePosted();
   void Recycle(ChunkId id) noexcept;
-  Bytes Excess() const;
+  inline Bytes Excess() const;
   void ShedExcess(ChunkId hole) noexcept;
   // Ends what takes calls off the fast path, if it is no longer needed.
   void EndDetours();
@@ -206,6 +218,10 @@ class Heap {
   Inbox& inbox_;
   Signs& signs_;
   Placer placer_;
+  // From Commons, which is some loads further away.
+  const bool poisoned_;
+  bool recording_ = false;
+  Bytes keep_{};  // This shard's share of Options::keep_free.
   Tenant tenant_;
 
   StreamUsers users_;

@@ -13,6 +13,7 @@
 #include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/journal.h"
 #include "allocator/engine/placer.h"
 #include "allocator/growth/grower.h"
@@ -22,24 +23,6 @@
 
 namespace bfc::internal {
 
-Address Heap::TryAllocate(Bytes bytes, size_t alignment,
-                          std::optional<Stream> stream, const OpLabel& label) {
-  assert(Serves(stream));
-  const Bytes unit = std::max(Bytes{alignment}, kGranule);
-  const Bytes size = ChunkSize(bytes, unit, arena.rules());
-  if (!arena.IsUsual(bytes) || !arena.IsUsual(size)) return kNoAddress;
-  Address address = arena.TryReuse(bytes, size, unit, label);
-  if (address == kNoAddress) {
-    address = arena.TryCarve(bytes, size, unit, label);
-    if (address == kNoAddress) return kNoAddress;
-    if (grower->holes.running()) {
-      grower->holes.Note(arena[*arena.LinkTo(address)].next);
-    }
-  }
-  NoteAllocation(bytes, alignment, stream, label);
-  return address;
-}
-
 Address Heap::TryHarder(const Request& request) noexcept try {
   CollectMail();
   // Allocate() would first ask the device about what is pending.
@@ -47,6 +30,7 @@ Address Heap::TryHarder(const Request& request) noexcept try {
     return kNoAddress;
   }
   const Want want(request, arena.rules());
+  if (NeedsAllLocks(want.bytes(), want.size)) return kNoAddress;
   Reserve();
   const std::optional<Place> place = placer_.Usual(want);
   if (!place || IsFresh(*place)) return kNoAddress;
@@ -173,16 +157,6 @@ Address Heap::AllocateIn(const std::optional<Place>& place, const Want& want,
   poisoner.Allow(Extent::At(address, want.bytes()));
   NoteAllocation(want.bytes(), want.request.alignment, stream, label);
   return address;
-}
-
-[[gnu::always_inline]] inline void Heap::NoteAllocation(
-    Bytes bytes, size_t alignment, std::optional<Stream> stream,
-    const OpLabel& label) {
-  if (commons_.recording) {
-    journal.Append({JournalEntry::Kind::kAllocate, arena.usage().allocations,
-                    Raw(bytes), label.op_name, alignment, stream},
-                   commons_.shard_count > 1);
-  }
 }
 
 }  // namespace bfc::internal

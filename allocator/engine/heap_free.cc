@@ -12,52 +12,12 @@
 #include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/journal.h"
 #include "allocator/platform/mutex.h"
 #include "allocator/streams/stream_users.h"
 
 namespace bfc::internal {
-
-// Another thread may be freeing the same buffer through the inbox.
-[[gnu::always_inline]] inline bool Heap::Claim(ChunkRecord& chunk,
-                                               ChunkState state) const {
-  if (inbox_open_) return Change(chunk.shared_state, ChunkState::kLive, state);
-  if (chunk.state() != ChunkState::kLive) return false;
-  chunk.set_state(state);
-  return true;
-}
-
-[[gnu::always_inline]] inline void Heap::NoteFree(
-    uint64_t id, std::optional<Stream> stream) {
-  if (commons_.recording) {
-    journal.Append(
-        {.kind = JournalEntry::Kind::kFree, .id = id, .stream = stream},
-        commons_.shard_count > 1);
-  }
-}
-
-[[gnu::always_inline]] inline void Heap::FreeOwn(ChunkId* link) {
-  const ChunkId id = *link;
-  if (commons_.waiters > 0) [[unlikely]] {
-    arena.Retire(id);
-    return Recycle(id);
-  }
-  commons_.supply.poisoner().Forbid(arena[id].extent());
-  if (arena.TryCache(id)) return;
-  const ChunkId hole = arena.FreeAndMerge(link);
-  if (grower->holes.running()) grower->holes.Note(hole);
-  if (commons_.options.keep_free) ShedExcess(hole);
-}
-
-bool Heap::TryFree(Address address, std::optional<Stream> stream) {
-  if (stream && !IsOwn(stream)) return false;
-  ChunkId* const link = arena.LinkTo(address);
-  if (!Claim(arena[*link], ChunkState::kLeaving)) return false;
-  NoteFree(arena[*link].allocation_id, stream ? stream : tenant_.stream);
-  FreeOwn(link);
-  if (++detours_ == kDetoursBetweenLooks) EndDetours();
-  return true;
-}
 
 bool Heap::Free(Address address, std::optional<Stream> stream) {
   if (stream && !RecordStream(address, *stream)) return false;
@@ -69,7 +29,7 @@ bool Heap::Free(Address address, std::optional<Stream> stream) {
     NoteFree(allocation_id, stream ? stream : own);
     return true;
   }
-  if (!commons_.options.timestamps) return TryFree(address, stream);
+  if (!commons_.options.timestamps) return TryFree(arena.LinkTo(address), stream);
   if (id == kNoChunk) return false;
   const uint64_t allocation_id = arena[id].allocation_id;
   pending.HoldForFrontier(id, ++commons_.timing_count);
@@ -170,19 +130,11 @@ void Heap::Recycle(ChunkId id) noexcept {
     return arena.Park(id);
   }
   const ChunkId hole = placer_.Coalesce(id);
-  if (commons_.options.keep_free) ShedExcess(hole);
-}
-
-Bytes Heap::Excess() const {
-  const Bytes keep = Bytes{*commons_.options.keep_free} / commons_.shard_count;
-  const Bytes free = grower->held_bytes() - arena.usage().bytes_in_use -
-                     pending.index().bytes();
-  return free - std::min(free, keep);
+  if (Excess() != kNoBytes) ShedExcess(hole);
 }
 
 void Heap::ShedExcess(ChunkId hole) noexcept try {
-  const Bytes excess = Excess();
-  if (excess == kNoBytes || commons_.device.capturing()) return;
+  if (commons_.device.capturing()) return;
   if (const ChunkId nursery = arena.nursery();
       nursery != kNoChunk &&
       (arena[hole].next == nursery || arena[hole].previous == nursery)) {
@@ -196,7 +148,7 @@ void Heap::ShedExcess(ChunkId hole) noexcept try {
   }
   if (!grower->HasSpare(hole)) return;
   if (arena[hole].action_count < grower->safe_below) {
-    grower->TrimChunk(hole, excess);
+    grower->TrimChunk(hole, Excess());
   } else if (tenant_.pool == Pool::kCommon) {
     wants_trim_ = true;  // That takes a wait for the device.
   }

@@ -29,6 +29,9 @@ namespace bfc::internal {
 struct JournalEntry {
   enum class Kind : uint8_t { kLiveAtStart, kAllocate, kFree, kFail };
 
+  // Left uninitialised, since every field is about to be written.
+  JournalEntry() {}  // NOLINT(modernize-use-equals-default)
+
   int64_t time;  // 0 while there is one page.
   uint64_t id;
   uint64_t bytes;
@@ -60,14 +63,19 @@ class JournalPage {
   [[gnu::always_inline]] void Append(const Event& event, bool timed) noexcept
       try {
     const ThreadState& self = ThreadState::Current();
-    entries.push_back(
-        {timed ? std::chrono::steady_clock::now().time_since_epoch().count()
-               : 0,
-         event.id, event.bytes, self.label.step_id,
-         event.stream.value_or(Stream{}), event.op_name.id(),
-         static_cast<uint16_t>(self.serial.load(std::memory_order_relaxed)),
-         event.kind, static_cast<uint8_t>(std::bit_width(event.alignment)),
-         event.stream.has_value()});
+    JournalEntry& entry = entries.emplace_back();
+    entry.time =
+        timed ? std::chrono::steady_clock::now().time_since_epoch().count() : 0;
+    entry.id = event.id;
+    entry.bytes = event.bytes;
+    entry.step = self.label.step_id;
+    entry.stream = event.stream.value_or(Stream{});
+    entry.op_name = event.op_name.id();
+    entry.thread =
+        static_cast<uint16_t>(self.serial.load(std::memory_order_relaxed));
+    entry.kind = event.kind;
+    entry.alignment_bits = std::bit_width(event.alignment);
+    entry.on_stream = event.stream.has_value();
   } catch (const std::bad_alloc&) {
     lost_some = true;
   }

@@ -126,6 +126,7 @@ Shard& ShardSet::Add(const Tenant& tenant) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   lists_.back()[count] = &shard;
   commons_.shard_count = count + 1;
   ++plain_count_;
+  for (Shard* each : all()) each->heap.UpdateGate();
   return Let(shard, tenant);
 }
 

@@ -17,6 +17,7 @@
 #include "allocator/base/units.h"
 #include "allocator/engine/fence.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/misuse.h"
 #include "allocator/engine/placer.h"
 #include "allocator/engine/shard.h"
@@ -176,7 +177,7 @@ Address ShardedEngine::AttemptAtHome(ThreadState& self, const Want& want,
       address = heap.TryAllocate(want.bytes(), request.alignment,
                                  request.stream, self.label);
     }
-    if (address == kNoAddress) {
+    if (address == kNoAddress && !heap.NeedsAllLocks(want.bytes(), want.size)) {
       Grower* const grower = heap.grower.get();
       const Bytes held = grower->held_bytes();
       const Grower::Donors own(&grower, device().capturing() ? 0 : 1);
@@ -200,10 +201,9 @@ Address ShardedEngine::BorrowFromIdle(ThreadState& self, const Want& want) {
     if (!IdleTime(*shard) || shard->lock.IsInUse()) continue;
     Address address = kNoAddress;
     Heap::Chores chores;
-    {
-      const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
-      Heap& heap = shard->heap;
-      if (commons_.observed || !heap.tenant().plain()) continue;
+    const auto lend = [&] {
+      Heap& heap = shard->locked_heap();
+      if (commons_.observed || !heap.tenant().plain()) return;
       heap.CollectMail();
       address = heap.Lend(want, std::nullopt);
       if (address == kNoAddress && heap.Flush()) {
@@ -211,6 +211,17 @@ Address ShardedEngine::BorrowFromIdle(ThreadState& self, const Want& want) {
       }
       shard->idle_actions = shard->actions();
       chores = heap.TakeChores();
+    };
+    bool needs_all_locks = false;
+    {
+      const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
+      needs_all_locks = shard->heap.NeedsAllLocks(want.bytes(), want.size);
+      if (!needs_all_locks) lend();
+    }
+    if (needs_all_locks) {
+      const AllLocked locked(shards_);
+      lend();
+      peaks_.Settle(shards_.all(), shard);
     }
     if (chores) Do(chores, *shard);
     if (address == kNoAddress) continue;
@@ -293,7 +304,7 @@ absl::StatusOr<Address> ShardedEngine::AttemptEverywhere(ThreadState& self,
     } else {
       ForgetFailure(&home.locked_heap().arena);
       home.resident = &self;
-      Announce(locked, address, request);
+      Announce(locked, home, address, request);
     }
     return address;
   }
@@ -308,7 +319,7 @@ absl::Status ShardedEngine::AttemptAt(Address address, const Request& request) {
     if (heap.tenant() == shards_.TenantOf(request) && request.bytes != 0 &&
         IsAligned(address, want.alignment) &&
         heap.AllocateAt(address, want) != kNoAddress) {
-      Announce(locked, address, request);
+      Announce(locked, *shard, address, request);
       return absl::OkStatus();
     }
   }
@@ -318,9 +329,9 @@ absl::Status ShardedEngine::AttemptAt(Address address, const Request& request) {
              request.bytes, Raw(address)));
 }
 
-void ShardedEngine::Announce(const AllLocked&, Address address,
+void ShardedEngine::Announce(const AllLocked&, const Shard& home, Address address,
                              const Request& request) {
-  peaks_.Settle(shards_.all());
+  peaks_.Settle(shards_.all(), &home);
   if (observers().empty()) return;
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();

@@ -1,6 +1,6 @@
 // The calls that miss fast_path.h and still need no shard's mutex: those for
-// another of the thread's shards, those with something to note, and frees into
-// another thread's shard.
+// another of the thread's shards, those that are harder to place, and frees
+// into another thread's shard.
 #include <atomic>
 #include <cstddef>
 #include <new>
@@ -10,6 +10,7 @@
 #include "allocator/base/stream.h"
 #include "allocator/base/units.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/heap_inline.h"
 #include "allocator/engine/shard.h"
 #include "allocator/engine/sharded_engine.h"
 #include "allocator/threads/thread_state.h"
@@ -41,7 +42,7 @@ bool ShardedEngine::TryFree(Address address, std::optional<Stream> stream) {
   for (Shard* shard : shards_.all()) {
     if (!shard->signs.MayContain(address)) continue;
     if (shard->lock.TryEnter(*self)) {
-      const bool freed = shard->heap.TryFree(address, stream);
+      const bool freed = shard->heap.TryFree(shard->heap.arena.LinkTo(address), stream);
       LeaveWithChores(*shard, address);
       if (freed) return true;
     } else if (shard->resident.load(std::memory_order_relaxed) != self &&

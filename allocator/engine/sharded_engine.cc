@@ -53,9 +53,8 @@ absl::Status ShardedEngine::Free(Address address,
         if (id == kNoChunk) return false;
         Allocation allocation = heap.Describe(id);
         if (stream) allocation.stream = stream;
-        heap.Free(address, stream);
         for (Observer* observer : observers()) observer->OnFree(allocation);
-        return true;
+        return heap.Free(address, stream);
       },
       /*freeing=*/true);
 }

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "allocator/base/op_name.h"
-#include "allocator/threads/name_cache.h"
 
 namespace bfc::internal {
 
@@ -37,7 +36,6 @@ struct alignas(128) ThreadState {
   // For the C ABI.
   int last_error = 0;
   std::string last_error_message;
-  NameCache names;
 
  private:
   static ThreadState& Adopt();

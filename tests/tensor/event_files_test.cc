@@ -178,6 +178,37 @@ TYPED_TEST(EventFileTest, AForkedChildNeitherWritesNorFlushes) {
   EXPECT_EQ(HistoryIn(this->path_).events.size(), 4);
 }
 
+TEST(TraceRecorderTest, BusyShardsLeaveTheSamePeakAsTheStatistics) {
+  const auto allocator = MakeAllocator();
+  const std::string path = NewPath();
+  const auto recorder = TraceRecorder::Start(*allocator, path).value();
+  {
+    std::vector<std::jthread> threads(3);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] { Churn(*allocator, 20000); });
+    }
+  }
+  ASSERT_EQ(ErrorText(recorder->Close()), "");
+  EXPECT_EQ(PeakLiveBytes(HistoryIn(path)),
+            allocator->stats().peak_requested_bytes);
+}
+
+TEST(TraceRecorderTest, AJobThatIsKilledLeavesItsRowsAndItsFailure) {
+  const auto allocator = MakeAllocator();
+  const std::string path = NewPath();
+  const auto recorder = TraceRecorder::Start(*allocator, path).value();
+  Churn(*allocator, 10);
+  EXPECT_FALSE(allocator->Allocate(size_t{1} << 50).ok());
+  // What is in the file without a Close() is what a kill would leave.
+  while (LinesOf(path + ".partial").size() < 22) std::this_thread::yield();
+  EXPECT_FALSE(std::filesystem::exists(path));
+  const History history = HistoryIn(path + ".partial");
+  EXPECT_EQ(history.events.size(), 20);
+  EXPECT_TRUE(history.died);
+  ASSERT_EQ(ErrorText(recorder->Close()), "");
+  EXPECT_FALSE(std::filesystem::exists(path + ".partial"));
+}
+
 TEST(TraceRecorderTest, RowsCarryNameStepAlignmentStreamAndThread) {
   const auto allocator = MakeAllocator();
   const std::string path = NewPath();
