@@ -63,14 +63,20 @@ cc_library(
 cc_library(
     name = "op_name",
     srcs = ["op_name.cc"],
-    hdrs = ["name_hints.h", "op_name.h"],
+    hdrs = [
+        "name_hints.h",
+        "op_name.h",
+    ],
     implementation_deps = [
         "//allocator/platform:fork_guard",
         "//allocator/platform:mutex",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/hash",
     ],
-    visibility = ["//adapters/c:__pkg__", "//allocator:__subpackages__"],
+    visibility = [
+        "//adapters/c:__pkg__",
+        "//allocator:__subpackages__",
+    ],
 )
 
 # The types that the public headers pass on.

@@ -28,7 +28,8 @@ inline OpName NameOf(const char* text) {
   const auto address = reinterpret_cast<uintptr_t>(text);
   NameHint& hint = name_hints[address * 0x9E3779B97F4A7C15 >> (64 - 13)];
   const InternedName* const known = hint.load(std::memory_order_acquire);
-  if (known != nullptr && std::strcmp(known->text.c_str(), text) == 0) [[likely]] {
+  if (known != nullptr && std::strcmp(known->text.c_str(), text) == 0)
+      [[likely]] {
     return known->name;
   }
   return InternAndHint(text, hint);

@@ -89,7 +89,8 @@ std::string_view OpName::text() const {
 
 OpName internal::InternAndHint(const char* text, NameHint& hint) {
   const OpName name(text);
-  if (name != OpName()) hint.store(&Interned(name.id()), std::memory_order_release);
+  if (name != OpName())
+    hint.store(&Interned(name.id()), std::memory_order_release);
   return name;
 }
 

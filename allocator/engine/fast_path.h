@@ -146,7 +146,9 @@ class FastPath {
 
   // The detours for when the gate is shut.
   [[gnu::noinline]] static void* AllocateAndNote(Engine& engine, size_t bytes,
-      size_t alignment, Shard& shard, On... stream) ABSL_UNLOCK_FUNCTION(shard.lock) {
+                                                 size_t alignment, Shard& shard,
+                                                 On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
     ThreadState& self = *this_thread.state;
     const std::optional<Stream> on{stream...};
     Address address = kNoAddress;
@@ -158,7 +160,9 @@ class FastPath {
     return AllocateElsewhere(engine, bytes, alignment, stream...);
   }
   [[gnu::noinline]] static int FreeAndNote(Engine& engine, void* pointer,
-      Shard& shard, ChunkId* link, On... stream) ABSL_UNLOCK_FUNCTION(shard.lock) {
+                                           Shard& shard, ChunkId* link,
+                                           On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
     if (shard.heap.TryFree(link, std::optional<Stream>{stream...})) {
       LeaveDetour(engine, shard, kNoAddress);
       return 0;
@@ -167,7 +171,8 @@ class FastPath {
     return FreeElsewhere(engine, pointer, stream...);
   }
   [[gnu::always_inline]] static void* LeaveDetour(Engine& engine, Shard& shard,
-      Address address) ABSL_UNLOCK_FUNCTION(shard.lock) {
+                                                  Address address)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
     if (shard.heap.HasChores()) [[unlikely]]
       return Sharded(engine).LeaveWithChores(shard, address);
     shard.lock.Leave(*this_thread.state);

@@ -11,8 +11,8 @@
 
 #include "allocator/base/allocation.h"
 #include "allocator/base/extent.h"
-#include "allocator/base/stats.h"
 #include "allocator/base/op_name.h"
+#include "allocator/base/stats.h"
 #include "allocator/base/stream.h"
 #include "allocator/base/units.h"
 #include "allocator/core/arena.h"
@@ -88,7 +88,8 @@ class Heap {
   //
   // In memory that is ready. Requires Serves(), and a valid alignment.
   inline Address TryAllocate(Bytes bytes, size_t alignment,
-                      std::optional<Stream> stream, const OpLabel& label);
+                             std::optional<Stream> stream,
+                             const OpLabel& label);
   // The same, but it may leave a gap for the alignment, or renew the nursery.
   Address TryHarder(const Request& request) noexcept;
   // Where the policy puts it. Without `donors`, only in memory that is held.
@@ -158,7 +159,8 @@ class Heap {
   // A trace must show the peak that the statistics do, so while one is recorded
   // an allocation that could be a peak is made with all shards locked.
   bool NeedsAllLocks(Bytes bytes, Bytes size) const {
-    return recording_ && commons_.shard_count.load(std::memory_order_relaxed) > 1 &&
+    return recording_ &&
+           commons_.shard_count.load(std::memory_order_relaxed) > 1 &&
            (arena.usage().bytes_in_use + size > allowance.bytes_in_use ||
             arena.usage().requested_bytes + bytes > allowance.requested_bytes);
   }
@@ -199,7 +201,8 @@ class Heap {
                      std::optional<Grower::Donors> donors);
 
   inline void NoteAllocation(Bytes bytes, size_t alignment,
-                      std::optional<Stream> stream, const OpLabel& label);
+                             std::optional<Stream> stream,
+                             const OpLabel& label);
 
   std::optional<Stream> StreamOf(Address address) const;
   inline bool Claim(ChunkRecord& chunk, ChunkState state) const;

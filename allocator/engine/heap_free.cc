@@ -29,7 +29,8 @@ bool Heap::Free(Address address, std::optional<Stream> stream) {
     NoteFree(allocation_id, stream ? stream : own);
     return true;
   }
-  if (!commons_.options.timestamps) return TryFree(arena.LinkTo(address), stream);
+  if (!commons_.options.timestamps)
+    return TryFree(arena.LinkTo(address), stream);
   if (id == kNoChunk) return false;
   const uint64_t allocation_id = arena[id].allocation_id;
   pending.HoldForFrontier(id, ++commons_.timing_count);

@@ -29,14 +29,16 @@ namespace bfc::internal {
   }
 }
 
-[[gnu::always_inline]] inline Address Heap::TryAllocate(Bytes bytes, size_t alignment,
-                          std::optional<Stream> stream, const OpLabel& label) {
+[[gnu::always_inline]] inline Address Heap::TryAllocate(
+    Bytes bytes, size_t alignment, std::optional<Stream> stream,
+    const OpLabel& label) {
   assert(Serves(stream));
   const Bytes unit = std::max(Bytes{alignment}, kGranule);
   const Bytes size = ChunkSize(bytes, unit, arena.rules());
-  if (!arena.IsUsual(bytes) || !arena.IsUsual(size) || NeedsAllLocks(bytes, size)) {
- return kNoAddress;
-}
+  if (!arena.IsUsual(bytes) || !arena.IsUsual(size) ||
+      NeedsAllLocks(bytes, size)) {
+    return kNoAddress;
+  }
   Address address = arena.TryReuse(bytes, size, unit, label);
   if (address == kNoAddress) {
     address = arena.TryCarve(bytes, size, unit, label);
@@ -73,14 +75,16 @@ namespace bfc::internal {
     arena.Retire(id);
     return Recycle(id);
   }
-  if (poisoned_) [[unlikely]] commons_.supply.poisoner().Forbid(arena[id].extent());
+  if (poisoned_) [[unlikely]]
+    commons_.supply.poisoner().Forbid(arena[id].extent());
   if (arena.TryCache(id)) return;
   const ChunkId hole = arena.FreeAndMerge(link);
   if (grower->holes.running()) grower->holes.Note(hole);
   if (Excess() != kNoBytes) ShedExcess(hole);
 }
 
-[[gnu::always_inline]] inline bool Heap::TryFree(ChunkId* link, std::optional<Stream> stream) {
+[[gnu::always_inline]] inline bool Heap::TryFree(ChunkId* link,
+                                                 std::optional<Stream> stream) {
   if (stream && !IsOwn(stream)) return false;
   if (!Claim(arena[*link], ChunkState::kLeaving)) return false;
   NoteFree(arena[*link].allocation_id, stream ? stream : tenant_.stream);

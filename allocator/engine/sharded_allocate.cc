@@ -329,8 +329,8 @@ absl::Status ShardedEngine::AttemptAt(Address address, const Request& request) {
              request.bytes, Raw(address)));
 }
 
-void ShardedEngine::Announce(const AllLocked&, const Shard& home, Address address,
-                             const Request& request) {
+void ShardedEngine::Announce(const AllLocked&, const Shard& home,
+                             Address address, const Request& request) {
   peaks_.Settle(shards_.all(), &home);
   if (observers().empty()) return;
   for (Shard* shard : shards_.all()) {

@@ -42,7 +42,8 @@ bool ShardedEngine::TryFree(Address address, std::optional<Stream> stream) {
   for (Shard* shard : shards_.all()) {
     if (!shard->signs.MayContain(address)) continue;
     if (shard->lock.TryEnter(*self)) {
-      const bool freed = shard->heap.TryFree(shard->heap.arena.LinkTo(address), stream);
+      const bool freed =
+          shard->heap.TryFree(shard->heap.arena.LinkTo(address), stream);
       LeaveWithChores(*shard, address);
       if (freed) return true;
     } else if (shard->resident.load(std::memory_order_relaxed) != self &&

@@ -64,7 +64,8 @@ class ShardedEngine final : public Engine {
   absl::StatusOr<Address> AttemptEverywhere(ThreadState& self, const Want& want,
                                             NoRoom no_room);
   void NoteCollision(ThreadState& self);
-  void Announce(const AllLocked&, const Shard& home, Address address, const Request& request);
+  void Announce(const AllLocked&, const Shard& home, Address address,
+                const Request& request);
 
   // In sharded_engine.cc.
   absl::Status Free(Address address, std::optional<Stream> stream) override;
