@@ -26,6 +26,12 @@ cc_binary(
     ],
 )
 
+filegroup(
+    name = "all_traces",
+    srcs = glob(["traces/*.csv.gz"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 exports_files(
     ["traces/pt_resnet50_adam.csv.gz"],
     visibility = ["//tests:__subpackages__"],

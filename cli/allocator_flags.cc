@@ -13,8 +13,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "allocator/base/pytorch_conf.h"
 #include "allocator/options.h"
 #include "cli/command.h"
+#include "dump/replay/settings.h"
 
 namespace bfc::cli {
 namespace {
@@ -25,16 +27,22 @@ struct Key {
   const char* help;
 };
 
+constexpr std::string_view kPyTorchConf = "pytorch_conf";
+
 constexpr std::array kKeys = {
     Key{"limit", "SIZE",
         "A cap on the bytes held, such as 16GiB (default: the backing's "
         "capacity, which is 1TiB if simulated)"},
     Key{"policy", "NAME",
-        "compact (best fit, always split; the default) or tensorflow (places "
-        "exactly as TensorFlow does)"},
+        "compact (best fit, always split; the default), tensorflow or pytorch "
+        "(place exactly as those do; a snapshot gets its own settings)"},
+    Key{kPyTorchConf, "TEXT",
+        "PyTorch's allocator with these settings, written as in "
+        "PYTORCH_CUDA_ALLOC_CONF"},
     Key{"growth", "NAME",
         "paged (pages come and go; the default), regions (doubling; the "
-        "default for tensorflow) or fixed (one region)"},
+        "default for tensorflow; stock segments for pytorch) or fixed (one "
+        "region)"},
     Key{"backing", "NAME",
         "simulated (touches no memory; the default), host, cuda or cuda:N"},
     Key{"page_size", "SIZE",
@@ -80,15 +88,35 @@ bool AllocatorFlags::HasAny() const {
 absl::StatusOr<Options> AllocatorFlags::ToOptions() const {
   std::vector<std::string> settings;
   for (const auto& [key, value] : values_) {
-    if (!value) continue;
+    if (!value || key == kPyTorchConf) continue;
     if (absl::StrContains(*value, ',')) {
       return absl::InvalidArgumentError(absl::StrCat(
           "--", key, " \"", *value, "\": a value cannot hold a comma"));
     }
     settings.push_back(absl::StrCat(key, "=", *value));
   }
-  return ParseOptions(absl::StrJoin(settings, ","),
-                      {.backing = BackingKind::kSimulated});
+  const std::string text = absl::StrJoin(settings, ",");
+  if (!Has(kPyTorchConf)) {
+    return ParseOptions(text, {.backing = BackingKind::kSimulated});
+  }
+  const absl::StatusOr<PyTorchConf> conf =
+      ParsePyTorchConf(*values_.at(kPyTorchConf));
+  if (!conf.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--pytorch-conf: ", conf.status().message()));
+  }
+  absl::StatusOr<Options> options = ParseOptions(text, OptionsOf(*conf));
+  if (!options.ok()) return options;
+  if (options->policy != Policy::kPyTorch) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--pytorch-conf is for policy pytorch, not ",
+                     PolicyName(options->policy)));
+  }
+  if (conf->expandable_segments && options->growth != Growth::kPaged) {
+    return absl::InvalidArgumentError(
+        "expandable_segments:True is paged growth; leave --growth out");
+  }
+  return options;
 }
 
 }  // namespace bfc::cli

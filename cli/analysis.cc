@@ -14,6 +14,7 @@
 #include "dump/analysis/blockers.h"
 #include "dump/analysis/explain_history.h"
 #include "dump/analysis/explain_state.h"
+#include "dump/analysis/tried_advice.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 
@@ -34,9 +35,9 @@ auto Badness(const Report& report) {
 }
 
 auto Badness(const Trace& trace) {
-  return std::tuple(
-      trace.history.died,
-      trace.history.frees_unknown ? 0 : trace.explanation.peak.bytes);
+  return std::tuple(trace.history.died, trace.history.frees_unknown
+                                            ? 0
+                                            : trace.explanation.peak.bytes);
 }
 
 template <typename T>
@@ -85,8 +86,13 @@ void ForgetAllButTheWorst(std::vector<T>& items) {
 }
 
 // `history` is that of the state's allocator, or null.
-Findings FindingsFor(const State& /*state*/, const History* /*history*/) {
-  return {};
+Findings FindingsFor(const State& state, const History* history) {
+  Findings findings;
+  if (state.stated.failed_request_bytes && history != nullptr &&
+      history->died && history->pytorch) {
+    TryAdvice(*history, findings);
+  }
+  return findings;
 }
 
 }  // namespace
@@ -99,9 +105,9 @@ void AddContents(const std::string& path, Contents contents, Analysis& analysis,
     const auto history = std::ranges::find(
         contents.histories, state.allocator_name, &History::allocator_name);
     StateExplanation explanation = ExplainState(
-        state, FindingsFor(state, history == contents.histories.end()
-                                      ? nullptr
-                                      : &*history));
+        state,
+        FindingsFor(state,
+                    history == contents.histories.end() ? nullptr : &*history));
     analysis.reports.push_back(
         {path, i + 1, std::move(state), std::move(explanation)});
   }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "allocator/base/pytorch_conf.h"
 #include "allocator/options.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
@@ -22,10 +23,12 @@
 #include "dump/analysis/explain_state.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/leaks.h"
+#include "dump/analysis/outlook.h"
 #include "dump/analysis/stack_names.h"
 #include "dump/model/history.h"
 #include "dump/replay/fit.h"
 #include "dump/replay/replay.h"
+#include "dump/replay/settings.h"
 
 namespace bfc::cli {
 namespace {
@@ -191,7 +194,8 @@ Json TraceJson(const Trace& trace, size_t top) {
        If(!history.hides_live_at_start, explanation.live_at_start_bytes)},
       {"peak_total_bytes", If(has_frees, explanation.peak.bytes)},
       {"peak_step", If(has_frees && history.has_steps, explanation.peak.step)},
-      {"lower_bound", history.hides_live_at_start},
+      {"lower_bound", history.lower_bound()},
+      {"recorded_failures", history.failures.size()},
       {"headline", explanation.headline},
       {"advice", explanation.advice},
       {"leaks", List(explanation.leaks, LeakJson)},
@@ -204,6 +208,7 @@ Json FitJson(const Fit& fit, uint64_t steps) {
   return {
       {"policy", PolicyName(fit.policy)},
       {"growth", GrowthName(fit.growth)},
+      {"pytorch_conf", OrNull(fit.pytorch_conf)},
       {"limit_bytes", fit.limit_bytes},
       {"card_bytes", OrNull(fit.card_bytes)},
       {"unlimited_pool_bytes", OrNull(fit.unlimited_pool_bytes)},
@@ -278,6 +283,8 @@ void PrintReplayJson(const History& history, const ReplayResult& result,
   PrintJson({
       {"policy", PolicyName(result.options.policy)},
       {"growth", GrowthName(*result.options.growth)},
+      {"pytorch_conf", If(result.options.policy == Policy::kPyTorch,
+                          FormatPyTorchConf(ConfOf(result.options)))},
       {"limit_bytes", result.stats.limit_bytes},
       {"allocations", result.stats.allocations},
       {"frees", result.stats.frees},
@@ -286,20 +293,23 @@ void PrintReplayJson(const History& history, const ReplayResult& result,
       {"peak_in_use_bytes", result.stats.peak_bytes_in_use},
       {"peak_pool_bytes", result.stats.peak_pool_bytes},
       {"pages_moved", result.stats.pages_moved},
-      {"lower_bound", history.hides_live_at_start},
+      {"matched_addresses", OrNull(result.matched_addresses)},
+      {"recorded_failures", history.failures.size()},
+      {"lower_bound", history.lower_bound()},
       {"reports", std::move(reports)},
   });
 }
 
-void PrintFitJson(const History& history, const std::vector<Fit>& fits,
-                  std::optional<uint64_t> recorded_pool) {
+void PrintFitJson(const History& history, const FitAnswer& answer) {
   const uint64_t steps = CountSteps(history);
   PrintJson({
-      {"peak_live_bytes", FindPeak(history).bytes},
-      {"recorded_pool_bytes", OrNull(recorded_pool)},
-      {"lower_bound", history.hides_live_at_start},
-      {"fits",
-       List(fits, [steps](const Fit& fit) { return FitJson(fit, steps); })},
+      {"peak_live_bytes", answer.peak_live_bytes},
+      {"recorded_pool_bytes", OrNull(answer.recorded_pool_bytes)},
+      {"matched_addresses", OrNull(answer.matched_addresses)},
+      {"likely_more_bytes", OrNull(LikelyMoreBytes(history))},
+      {"lower_bound", history.lower_bound()},
+      {"fits", List(answer.fits,
+                    [steps](const Fit& fit) { return FitJson(fit, steps); })},
   });
 }
 

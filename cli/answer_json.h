@@ -11,9 +11,9 @@
 #include "allocator/state/state.h"
 #include "cli/analysis.h"
 #include "cli/conversion.h"
+#include "cli/fit_answer.h"
 #include "dump/analysis/diff.h"
 #include "dump/model/history.h"
-#include "dump/replay/fit.h"
 #include "dump/replay/replay.h"
 
 namespace bfc::cli {
@@ -22,8 +22,7 @@ namespace bfc::cli {
 void PrintAnalysisJson(const Analysis& analysis, std::optional<size_t> top);
 void PrintReplayJson(const History& history, const ReplayResult& result,
                      const std::optional<Report>& failure);
-void PrintFitJson(const History& history, const std::vector<Fit>& fits,
-                  std::optional<uint64_t> recorded_pool);
+void PrintFitJson(const History& history, const FitAnswer& answer);
 // `gate_failed` is empty if no gate was asked for.
 void PrintDiffJson(const State& before, const State& after,
                    const std::optional<ChunkDiff>& diff,

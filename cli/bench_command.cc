@@ -53,13 +53,13 @@ absl::StatusOr<std::vector<Entry>> Entries(
   const internal::Library own = {bfc_create, bfc_destroy, bfc_allocate,
                                  bfc_deallocate, bfc_get_stats};
   std::vector<Entry> entries;
-  entries.reserve(kConfigurations.size() + 1 + peers.size());
-  for (const auto& [policy, growth] : kConfigurations) {
+  const auto add_own = [&](Policy policy, Growth growth) {
     const std::string text =
         absl::StrCat(kSimulated, ",policy=", PolicyName(policy),
                      ",growth=", GrowthName(growth));
     entries.push_back({"bfc", {own, text}, ParseOptions(text).value()});
-  }
+  };
+  for (const auto& [policy, growth] : kConfigurations) add_own(policy, growth);
   entries.push_back({"malloc", {internal::SystemMalloc()}});
   for (const std::string& path : peers) {
     const absl::StatusOr<internal::Library> library =
@@ -67,6 +67,9 @@ absl::StatusOr<std::vector<Entry>> Entries(
     if (!library.ok()) return library.status();
     entries.push_back({path, {*library, std::string(kSimulated)}});
   }
+  // Last, since scripts count on the places of the rest.
+  add_own(Policy::kPyTorch, Growth::kRegions);
+  add_own(Policy::kPyTorch, Growth::kPaged);
   return entries;
 }
 

@@ -25,12 +25,17 @@ std::vector<std::string> LossesOf(const History& history, Target target) {
        "the allocator's name");
   lose(history.framework != Framework::kUnknown, "which framework it was");
   lose(history.stacks != nullptr, "the stacks, which tell lines and kinds");
+  lose(history.pytorch.has_value(),
+       "PyTorch's settings, segments, private pools and addresses");
   if (target == Target::kTrace) return losses;
 
   lose(history.frees_unknown,
        "that the frees are unknown: every buffer will seem to live for ever");
   lose(history.hides_live_at_start,
        "that older buffers are missing, which makes the peak a lower bound");
+  lose(history.cut,
+       "that the history is cut, which makes the peak a lower bound");
+  lose(!history.failures.empty(), "the requests that failed");
   lose(!history.ids.empty(), "the buffers' ids: they are numbered from 1");
   lose(any_event([](const Event& event) { return event.stream != kNoStream; }),
        "streams");

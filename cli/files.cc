@@ -22,6 +22,7 @@
 #include "dump/formats/read.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
+#include "dump/replay/exact_state.h"
 
 namespace bfc::cli {
 namespace {
@@ -45,7 +46,9 @@ absl::StatusOr<Contents> LoadQuietly(const std::string& path) {
       ReadFile(path, [&progress](uint64_t done, uint64_t total) {
         if (total != 0) progress.Update(static_cast<double>(done) / total);
       });
-  if (contents.ok()) Label(*contents);
+  if (!contents.ok()) return contents;
+  SharpenStates(*contents);
+  Label(*contents);
   return contents;
 }
 

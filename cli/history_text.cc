@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "allocator/base/byte_size.h"
+#include "cli/bounds_text.h"
 #include "cli/holders_text.h"
 #include "cli/text.h"
 #include "dump/analysis/explain_history.h"
@@ -61,18 +62,6 @@ std::string ContextText(const History& history,
 }
 
 }  // namespace
-
-std::string BoundsCaveat(const History& history) {
-  if (history.frees_unknown) {
-    return "The file's frees cannot be paired with its allocations, so every "
-           "buffer is kept to the end: these figures are an upper bound.";
-  }
-  if (history.hides_live_at_start) {
-    return "The file does not list all that was live when it began, so these "
-           "figures are a lower bound.";
-  }
-  return "";
-}
 
 std::string HistoryText(const History& history,
                         const HistoryExplanation& explanation,

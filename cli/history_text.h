@@ -22,9 +22,6 @@ std::string BriefHistoryText(const History& history,
                              const HistoryExplanation& explanation,
                              std::string_view context, const HolderView& view);
 
-// Why answers about this history are only bounds; empty if they are exact.
-std::string BoundsCaveat(const History& history);
-
 }  // namespace bfc::cli
 
 #endif  // BFC_CLI_HISTORY_TEXT_H_

@@ -27,6 +27,7 @@
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/output_file.h"
 #include "dump/model/history.h"
+#include "dump/replay/prepare.h"
 #include "dump/replay/replay.h"
 
 namespace bfc::cli {
@@ -65,7 +66,8 @@ class ReplayCommand final : public Command {
         "Examples:\n"
         "  bfc replay trace.csv --policy tensorflow --limit 1GiB --dump "
         "oom.pb\n"
-        "  bfc replay snapshot.pickle --limit 16GiB --fail-on-oom");
+        "  bfc replay snapshot.pickle --limit 16GiB --fail-on-oom\n"
+        "  bfc replay snapshot.pickle --pytorch-conf expandable_segments:True");
     flags.Argument("TRACE", path_,
                    "A trace, snapshot or profile; - is standard input");
     allocator_flags_.DeclareAll(flags);
@@ -83,8 +85,9 @@ class ReplayCommand final : public Command {
     const absl::StatusOr<Options> options = allocator_flags_.ToOptions();
     if (!options.ok()) return options.status();
     if (absl::Status status = CheckOutputs(output); !status.ok()) return status;
-    const absl::StatusOr<History> history = selection_.LoadHistory(path_);
+    absl::StatusOr<History> history = selection_.LoadHistory(path_);
     if (!history.ok()) return history.status();
+    PrepareForReplay(*history);
     absl::StatusOr<ReplayResult> result = ReplayAndWrite(*history, *options);
     if (!result.ok()) return result.status();
 

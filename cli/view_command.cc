@@ -25,6 +25,8 @@
 #include "dump/analysis/explain_state.h"
 #include "dump/formats/output_file.h"
 #include "dump/model/contents.h"
+#include "dump/replay/prepare.h"
+#include "dump/replay/settings.h"
 #include "dump/view/page.h"
 #include "dump/view/payload.h"
 #include "dump/view/run.h"
@@ -49,13 +51,13 @@ absl::Status CheckSize(const Analysis& analysis, const std::string& path) {
 
 std::string OptionsText(const view::Run& run) {
   const Options& options = run.result.options;
-  std::string text = absl::StrCat("policy=", PolicyName(options.policy),
-                                  ", growth=", GrowthName(*options.growth));
+  std::string text = DescribeOptions(options);
   const auto add_size = [&text](const char* key, std::optional<uint64_t> size) {
     if (size) absl::StrAppend(&text, ", ", key, "=", FormatSize(*size));
   };
-  if (options.growth == Growth::kPaged)
+  if (options.policy != Policy::kPyTorch) {
     add_size("page_size", options.page_size);
+  }
   if (run.limited) add_size("limit", options.limit);
   add_size("keep_free", options.keep_free);
   return text;
@@ -65,7 +67,7 @@ absl::StatusOr<view::ExplainedHistory> ReplayEach(
     Trace trace, const std::vector<Options>& configurations) {
   view::ExplainedHistory explained{std::move(trace.history),
                                    std::move(trace.explanation)};
-  MakeFatalRequest(explained.history);
+  PrepareForReplay(explained.history);
   for (const Options& options : configurations) {
     Progress progress("Replaying");
     absl::StatusOr<view::Run> run =
@@ -109,8 +111,8 @@ class ViewCommand final : public Command {
     selection_.DeclareAllocator(flags);
     flags.Size("--request", request_,
                "The request that failed, where a state does not say");
-    allocator_flags_.Declare(
-        flags, {"limit", "policy", "growth", "page_size", "keep_free"});
+    allocator_flags_.Declare(flags, {"limit", "policy", "pytorch_conf",
+                                     "growth", "page_size", "keep_free"});
     flags.Option("--versus", "OPTIONS", versus_,
                  "Replay a second time, side by side, with these options "
                  "changed, such as policy=tensorflow");
@@ -183,7 +185,14 @@ class ViewCommand final : public Command {
     const absl::StatusOr<Options> first = allocator_flags_.ToOptions();
     if (!first.ok()) return first.status();
     if (!versus_) return std::vector{*first};
-    const absl::StatusOr<Options> second = ParseOptions(*versus_, *first);
+    absl::StatusOr<Options> second = ParseOptions(*versus_, *first);
+    // The growth that --pytorch-conf implies is not meant for another policy.
+    if (second.ok() && second->policy != first->policy &&
+        !allocator_flags_.Has("growth")) {
+      Options base = *first;
+      base.growth.reset();
+      second = ParseOptions(*versus_, base);
+    }
     if (!second.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("--versus: ", second.status().message()));

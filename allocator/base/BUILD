@@ -50,6 +50,7 @@ cc_library(
     ],
     visibility = [
         "//allocator:__subpackages__",
+        "//dump/replay:__pkg__",
         "//tests:__subpackages__",
     ],
 )
@@ -100,6 +101,7 @@ cc_library(
     visibility = ["//allocator:__subpackages__"],
     deps = [
         ":op_name",
+        ":pytorch_conf",
         ":stream",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

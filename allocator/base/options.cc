@@ -19,12 +19,14 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "allocator/base/byte_size.h"
+#include "allocator/base/pytorch_conf.h"
 
 namespace bfc {
 namespace {
 
 // In the order of their enums.
-constexpr std::array<std::string_view, 2> kPolicies = {"compact", "tensorflow"};
+constexpr std::array<std::string_view, 3> kPolicies = {"compact", "tensorflow",
+                                                       "pytorch"};
 constexpr std::array<std::string_view, 3> kGrowths = {"fixed", "regions",
                                                       "paged"};
 constexpr std::array<std::string_view, 3> kBackings = {"host", "simulated",
@@ -76,7 +78,7 @@ absl::Status SetBacking(std::string_view value, Options& options) {
 
 absl::Status SetPolicy(std::string_view value, Options& options) {
   const auto policy = Choose<Policy>(kPolicies, value);
-  if (!policy) return NotValid(value, "compact or tensorflow");
+  if (!policy) return NotValid(value, "compact, tensorflow or pytorch");
   options.policy = *policy;
   return absl::OkStatus();
 }
@@ -130,6 +132,28 @@ constexpr std::array kKeys = {
     Key{"dump_on_failure", SetText<&Options::dump_on_failure>},
 };
 
+constexpr auto kPyTorchKeys = std::to_array<std::string_view>(
+    {"expandable_segments", "max_split_size_mb", "max_non_split_rounding_mb",
+     "large_segment_size_mb", "roundup_power2_divisions",
+     "garbage_collection_threshold", "per_process_memory_fraction"});
+
+absl::Status SetPyTorch(std::string_view name, std::string_view value,
+                        Options& options) {
+  PyTorchConf conf = {.settings = options.pytorch.value_or(PyTorchSettings())};
+  if (absl::Status status = SetPyTorchSetting(name, value, conf);
+      !status.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("option ", status.message()));
+  }
+  if (name == kPyTorchKeys[0]) {
+    options.growth =
+        conf.expandable_segments ? Growth::kPaged : Growth::kRegions;
+  } else {
+    options.pytorch = conf.settings;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Apply(std::string_view setting, Options& options) {
   const size_t equals = setting.find('=');
   const std::string_view name =
@@ -145,11 +169,18 @@ absl::Status Apply(std::string_view setting, Options& options) {
     return absl::InvalidArgumentError(
         absl::StrCat("option ", key.name, ": ", status.message()));
   }
+  for (const std::string_view key : kPyTorchKeys) {
+    if (!absl::EqualsIgnoreCase(key, name)) continue;
+    const std::string_view value =
+        equals == std::string_view::npos ? "" : setting.substr(equals + 1);
+    return SetPyTorch(key, absl::StripAsciiWhitespace(value), options);
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "unknown option \"", absl::Utf8SafeCEscape(name), "\"; the options are ",
-      absl::StrJoin(kKeys, ", ", [](std::string* out, const Key& key) {
-        out->append(key.name);
-      })));
+      absl::StrJoin(
+          kKeys, ", ",
+          [](std::string* out, const Key& key) { out->append(key.name); }),
+      ", and for policy=pytorch ", absl::StrJoin(kPyTorchKeys, ", ")));
 }
 
 }  // namespace

@@ -9,11 +9,12 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "allocator/base/pytorch_settings.h"  // IWYU pragma: export
 
 namespace bfc {
 
 enum class BackingKind : uint8_t { kHost, kSimulated, kCuda };
-enum class Policy : uint8_t { kCompact, kTensorFlow };
+enum class Policy : uint8_t { kCompact, kTensorFlow, kPyTorch };
 enum class Growth : uint8_t { kFixed, kRegions, kPaged };
 
 struct Options {
@@ -38,6 +39,8 @@ struct Options {
   // Where to write the state at the first failure; the extension picks the
   // format.
   std::string dump_on_failure;
+  // For policy=pytorch. Default: PyTorch's own defaults.
+  std::optional<PyTorchSettings> pytorch;
 };
 
 // Applies "limit=8GiB,growth=paged" on top of `base`. A later key wins.

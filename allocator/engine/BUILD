@@ -4,6 +4,7 @@ load(":copts.bzl", "FAST_PATH_COPTS")
 package(default_visibility = [
     "//adapters/c:__pkg__",
     "//allocator:__pkg__",
+    "//dump/replay:__pkg__",
     "//tensor:__pkg__",
     "//tests:__subpackages__",
 ])
@@ -44,6 +45,7 @@ cc_library(
         "//allocator/growth",
         "//allocator/platform:fork_guard",
         "//allocator/platform:mutex",
+        "//allocator/policy:pytorch",
         "//allocator/policy:rules",
         "//allocator/state",
         "//allocator/streams",

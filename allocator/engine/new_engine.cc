@@ -18,11 +18,14 @@
 #include "allocator/backing/simulated_backing.h"
 #include "allocator/base/byte_size.h"
 #include "allocator/base/options.h"
+#include "allocator/base/pytorch_conf.h"
 #include "allocator/base/units.h"
 #include "allocator/engine/engine.h"
 #include "allocator/engine/hooks.h"
+#include "allocator/engine/pytorch_engine.h"
 #include "allocator/engine/shard_set.h"
 #include "allocator/engine/sharded_engine.h"
+#include "allocator/policy/pytorch_rules.h"
 #include "allocator/policy/rules.h"
 
 namespace bfc::internal {
@@ -51,6 +54,32 @@ absl::Status ResolveLimit(const Backing& backing, Options& options) {
         "option limit: it must be above 0; leave it out for no limit");
   }
   return absl::OkStatus();
+}
+
+// PyTorch's allocator has its own growth and pages, and one lock.
+absl::Status ResolveForPyTorch(Options& options) {
+  options.growth = options.growth.value_or(Growth::kRegions);
+  options.shards = options.shards.value_or(1);
+  options.page_size = Raw(PyTorchRules::kSegmentUnit);
+  for (const auto& [given, what] :
+       {std::pair(
+            options.growth == Growth::kFixed,
+            "growth=fixed; use regions, or paged for expandable segments"),
+        std::pair(options.shards > 1, "more shards than 1"),
+        std::pair(options.keep_free.has_value(), "keep_free"),
+        std::pair(options.timestamps, "timestamps")}) {
+    if (!given) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("policy=pytorch cannot have ", what));
+  }
+  if (!options.pytorch) options.pytorch.emplace();
+  const PyTorchSettings& settings = *options.pytorch;
+  if (options.growth == Growth::kPaged &&
+      settings.large_segment_size_mb % 2 != 0) {
+    return absl::InvalidArgumentError(
+        "large_segment_size_mb must be even for expandable segments");
+  }
+  return CheckPyTorchSettings(settings);
 }
 
 absl::Status ResolveGrowth(const Pager* pager, Options& options) {
@@ -109,6 +138,9 @@ absl::Status ResolveShards(Options& options) {
 }
 
 std::unique_ptr<Engine> EngineFor(const Options& options, Hooks hooks) {
+  if (options.policy == Policy::kPyTorch) {
+    return std::make_unique<PyTorchEngine>(options, std::move(hooks));
+  }
   return std::make_unique<ShardedEngine>(options,
                                          options.policy == Policy::kTensorFlow
                                              ? TensorFlowRules(options)
@@ -127,6 +159,9 @@ absl::StatusOr<std::unique_ptr<Engine>> NewEngine(const Options& options,
   }
   Options resolved = options;
   absl::Status status = ResolveLimit(*hooks.backing, resolved);
+  if (options.policy == Policy::kPyTorch) {
+    status.Update(ResolveForPyTorch(resolved));
+  }
   status.Update(ResolveGrowth(hooks.backing->pager(), resolved));
   status.Update(ResolveShards(resolved));
   if (!status.ok()) return status;

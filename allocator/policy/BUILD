@@ -19,3 +19,34 @@ cc_library(
         "//allocator/growth",
     ],
 )
+
+cc_library(
+    name = "pytorch",
+    srcs = [
+        "pytorch_cache.cc",
+        "pytorch_pages.cc",
+        "pytorch_shelf.cc",
+    ],
+    hdrs = [
+        "pytorch_cache.h",
+        "pytorch_rules.h",
+        "pytorch_shelf.h",
+    ],
+    implementation_deps = [
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/container:inlined_vector",
+    ],
+    visibility = [
+        "//allocator/engine:__pkg__",
+        "//dump/replay:__pkg__",
+    ],
+    deps = [
+        "//allocator/base",
+        "//allocator/base:op_name",
+        "//allocator/base:pytorch_conf",
+        "//allocator/base:stream",
+        "//allocator/base:units",
+        "//allocator/core",
+        "//allocator/growth",
+    ],
+)

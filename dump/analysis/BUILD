@@ -127,3 +127,26 @@ cc_library(
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )
+
+cc_library(
+    name = "outlook",
+    srcs = ["outlook.cc"],
+    hdrs = ["outlook.h"],
+    deps = ["//dump/model"],
+)
+
+cc_library(
+    name = "tried_advice",
+    srcs = ["tried_advice.cc"],
+    hdrs = ["tried_advice.h"],
+    deps = [
+        ":explain_state",
+        ":outlook",
+        "//allocator/base:byte_size",
+        "//allocator/base:pytorch_conf",
+        "//dump/model",
+        "//dump/replay:fit",
+        "//dump/replay:prepare",
+        "@abseil-cpp//absl/strings",
+    ],
+)

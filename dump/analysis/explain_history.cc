@@ -18,10 +18,9 @@ namespace {
 
 std::string PeakSentence(const History& history,
                          const HistoryExplanation& explanation) {
-  std::string text =
-      absl::StrCat("Live tensors peak at ",
-                   history.hides_live_at_start ? "no less than " : "",
-                   FormatSize(explanation.peak.bytes));
+  std::string text = absl::StrCat("Live tensors peak at ",
+                                  history.lower_bound() ? "no less than " : "",
+                                  FormatSize(explanation.peak.bytes));
   if (explanation.peak.events != 0) {
     const Event& event = history.events[explanation.peak.events - 1];
     if (event.kind == Event::Kind::kLiveAtStart) {

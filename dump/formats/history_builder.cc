@@ -198,6 +198,7 @@ absl::StatusOr<History> HistoryBuilder::Finish() && {
   if (!status_.ok()) return status_;
   if (older_ != 0) MoveOlderBuffersFirst();
   history_.cut |= BeginsTooLarge(history_);
+  history_.streams = streams_.size();
   history_.names = std::move(names_).Take();
   return std::move(history_);
 }

@@ -64,6 +64,7 @@ struct History {
   std::shared_ptr<const Stacks> stacks;  // Null if the file has none.
 
   bool has_steps = false;
+  uint32_t streams = 0;  // How many the file names.
   // Older buffers existed that the file does not list: answers are lower
   // bounds.
   bool hides_live_at_start = false;

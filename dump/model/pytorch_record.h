@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "allocator/base/pytorch_conf.h"
@@ -12,6 +13,8 @@
 namespace bfc {
 
 struct PyTorchRecord {
+  static constexpr uint16_t kLastRank = UINT16_MAX;
+
   // Or a run of pages of an expandable one.
   struct Segment {
     uint64_t address = 0;
@@ -19,12 +22,13 @@ struct PyTorchRecord {
     uint32_t stream = 0;  // As in Event.
     uint32_t pool = 0;    // As in Buffer.
     bool small = false;
+    uint16_t rank = kLastRank;
   };
 
   struct Block {
-    uint64_t size =
-        0;  // Known for an older buffer that is never freed, else 0.
-    bool grew_pool = false;  // A segment or pages were added for it.
+    uint64_t size = 0;          // Only of an older buffer; 0 if unknown.
+    bool grew_pool = false;     // A segment or pages were added for it.
+    uint16_t rank = kLastRank;  // Of that segment.
   };
 
   PyTorchConf conf;
@@ -34,11 +38,18 @@ struct PyTorchRecord {
   // The job gave back its idle memory after so many events, of its own accord
   // or for a request that it could do without. In order.
   std::vector<size_t> cache_emptied;
+  uint32_t private_pools = 0;  // The highest number that one has.
   uint64_t peak_pool_bytes = 0;
   // PyTorch gave back idle memory because it was refused more.
   bool met_limit = false;
+
+  // PrepareForReplay() works out the rest, and the ranks: each segment's place
+  // among all, by address.
+  bool prepared = false;
+  // The limit under which a replay follows the job, if it met one.
+  std::optional<uint64_t> limit_bytes;
   // Before 2.13, the lower of two equal blocks wins, not that of the older
-  // segment. The file does not say which; a replay finds out.
+  // segment.
   bool ties_by_address = false;
 };
 

@@ -9,16 +9,19 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "allocator/base/pytorch_conf.h"
 #include "allocator/options.h"
 #include "allocator/stats.h"
 #include "dump/model/history.h"
 #include "dump/model/peak.h"
 #include "dump/replay/replay.h"
+#include "dump/replay/settings.h"
 
 namespace bfc {
 namespace {
 
 constexpr uint64_t kGranule = 256;
+constexpr uint64_t kPyTorchUnit = 2 << 20;  // Its segments are multiples.
 constexpr uint64_t kLargestLimit = uint64_t{1} << 56;
 constexpr std::array<uint64_t, 13> kCardGiB = {4,  6,  8,  12, 16,  24, 32,
                                                40, 48, 80, 96, 140, 192};
@@ -50,12 +53,48 @@ class Search {
       const uint64_t ample = std::max(uint64_t{1} << 40, 16 * fit.limit_bytes);
       fit.unlimited_pool_bytes = ReplayAt(ample).peak_pool_bytes;
     }
-    if (fit.growth == Growth::kPaged) MeasurePaging(fit);
+    if (options_.policy == Policy::kPyTorch) {
+      fit.pytorch_conf = FormatPyTorchConf(ConfToPaste());
+      fit.is_own = IsOwn();
+    } else if (fit.growth == Growth::kPaged) {
+      MeasurePaging(fit);
+    }
     if (!status_.ok()) return status_;
     return fit;
   }
 
+  std::optional<uint64_t> Spare(uint64_t limit) {
+    if (!Runs(limit) || !status_.ok()) return std::nullopt;
+    unit_ = UnitAt(limit);
+    return limit - Bisect(std::min(Floor(), limit), limit);
+  }
+
  private:
+  bool IsOwn() const {
+    const Options own = OwnAllocator(history_);
+    return RanOnPyTorchAllocator(history_) && options_.policy == own.policy &&
+           options_.growth == own.growth && options_.pytorch == own.pytorch;
+  }
+
+  PyTorchConf ConfToPaste() const {
+    PyTorchConf conf = ConfOf(options_);
+    if (history_.pytorch) conf.others = history_.pytorch->conf.others;
+    return conf;
+  }
+
+  // Nothing runs in less than its live bytes.
+  uint64_t Floor() const {
+    return peak_ == 0 ? 0 : (peak_ - 1) / unit_ * unit_;
+  }
+
+  // A smaller limit may run by luck, but is no answer for a job that died.
+  uint64_t FloorAboveDeath() {
+    if (!history_.died || !IsOwn()) return Floor();
+    const uint64_t died_in = history_.failures.back().limit_bytes.value_or(0);
+    if (died_in <= Floor() || Runs(died_in)) return Floor();
+    return died_in / unit_ * unit_;
+  }
+
   static absl::Status TooLarge() {
     return absl::InvalidArgumentError(
         "the history needs petabytes; check its sizes and alignments");
@@ -77,6 +116,7 @@ class Search {
 
   // The default page size depends on the limit.
   uint64_t UnitAt(uint64_t limit) {
+    if (options_.policy == Policy::kPyTorch) return kPyTorchUnit;
     if (options_.growth != Growth::kPaged) return kGranule;
     if (options_.page_size) return std::max(kGranule, *options_.page_size);
     Options options = options_;
@@ -87,8 +127,7 @@ class Search {
 
   uint64_t SmallestLimit() {
     unit_ = UnitAt(peak_);
-    // Nothing runs in less than its live bytes.
-    const uint64_t floor = peak_ == 0 ? 0 : (peak_ - 1) / unit_ * unit_;
+    const uint64_t floor = FloorAboveDeath();
     uint64_t fails = floor;
     uint64_t step = std::max(unit_, peak_ / 64 / unit_ * unit_);
     for (; !Runs(fails + step); step *= 2) {
@@ -96,17 +135,20 @@ class Search {
       if (fails > kLargestLimit) status_ = TooLarge();
     }
     const uint64_t runs = Bisect(fails, fails + step);
-    // Paged placement ignores the limit, so more memory never hurts. Elsewhere
-    // the limit sizes the last region, and so changes every later choice.
-    const bool monotone =
-        options_.growth == Growth::kPaged && UnitAt(runs) == unit_;
+    // bfc's paged placement ignores the limit, so more memory never hurts.
+    // Elsewhere the limit sizes the last region, or decides when the cache is
+    // emptied, and so changes every later choice.
+    const bool monotone = options_.policy == Policy::kCompact &&
+                          options_.growth == Growth::kPaged &&
+                          UnitAt(runs) == unit_;
     return monotone ? runs : Scan(floor, runs);
   }
 
   // A limit that runs, one unit above a limit that fails.
   uint64_t Bisect(uint64_t fails, uint64_t runs) {
     while (runs - fails > unit_) {
-      const uint64_t middle = fails + (runs - fails) / unit_ / 2 * unit_;
+      const uint64_t middle =
+          fails + std::max<uint64_t>((runs - fails) / unit_ / 2, 1) * unit_;
       (Runs(middle) ? runs : fails) = middle;
     }
     return runs;
@@ -123,7 +165,16 @@ class Search {
   }
 
   std::optional<uint64_t> SmallestCard(uint64_t limit) {
+    uint64_t died_in = 0;
+    if (history_.died)
+      died_in = history_.failures.back().limit_bytes.value_or(0);
+    if (history_.cut || (history_.died && died_in == 0)) return std::nullopt;
     for (const uint64_t gib : kCardGiB) {
+      // The job's card was at least the first that holds what it had.
+      if (died_in != 0) {
+        if (gib << 30 >= died_in) died_in = 0;
+        continue;
+      }
       const uint64_t usable = (gib << 30) - kCardReserveBytes;
       if (usable >= limit && Runs(usable)) return gib << 30;
     }
@@ -160,6 +211,12 @@ class Search {
 absl::StatusOr<Fit> FindFit(const History& history, const Options& options,
                             const std::function<void(double)>& on_progress) {
   return Search(history, options, on_progress).Run();
+}
+
+std::optional<uint64_t> FindSpare(const History& history,
+                                  const Options& options, uint64_t limit) {
+  const std::function<void(double)> no_progress;
+  return Search(history, options, no_progress).Spare(limit);
 }
 
 }  // namespace bfc

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -15,7 +16,7 @@
 
 namespace bfc {
 
-// Every valid pair, the default first.
+// Every valid pair but policy=pytorch's, the default first.
 inline constexpr std::array<std::pair<Policy, Growth>, 5> kConfigurations = {{
     {Policy::kCompact, Growth::kPaged},
     {Policy::kCompact, Growth::kFixed},
@@ -40,11 +41,16 @@ struct Fit {
   Growth growth = Growth::kPaged;
   uint64_t limit_bytes = 0;
   // The smallest common size of card that runs it, less kCardReserveBytes.
+  // Never one that the job died on, so it is empty if that could be any, or if
+  // the history is cut.
   std::optional<uint64_t> card_bytes;
   // The pool's peak when no limit holds it back. Empty for fixed growth.
   std::optional<uint64_t> unlimited_pool_bytes;
   // For paged growth: at `limit_bytes`, then at roomier limits.
   std::vector<PagingCost> paging_costs;
+  // Under policy=pytorch, its settings as PyTorch spells them.
+  std::optional<std::string> pytorch_conf;
+  bool is_own = false;  // They are the job's.
 };
 
 // `options` must name a growth; its limit is ignored. `on_progress`, if set,
@@ -52,6 +58,10 @@ struct Fit {
 absl::StatusOr<Fit> FindFit(
     const History& history, const Options& options,
     const std::function<void(double)>& on_progress = nullptr);
+
+// By how much `limit` could fall; empty if the history does not run in it.
+std::optional<uint64_t> FindSpare(const History& history,
+                                  const Options& options, uint64_t limit);
 
 }  // namespace bfc
 

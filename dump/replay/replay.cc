@@ -1,9 +1,11 @@
 #include "dump/replay/replay.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +23,8 @@
 #include "allocator/state/state.h"
 #include "allocator/stats.h"
 #include "dump/model/history.h"
+#include "dump/replay/retracer.h"
+#include "dump/replay/settings.h"
 #include "dump/replay/simulated_device.h"
 
 namespace bfc {
@@ -34,10 +38,19 @@ class Player {
   explicit Player(const History& history)
       : history_(history), pointers_(history.buffers.size()) {}
 
-  absl::Status Start(const Options& options, Hooks hooks,
+  absl::Status Start(const Options& given, Hooks hooks,
                      const ReplayHooks& replay_hooks = {}) {
+    const Options options = WithOwnSettings(history_, given);
+    if (options.policy == Policy::kPyTorch && !PyTorchCanReplay(history_)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "policy=pytorch keeps pools for each stream, and replays at most ",
+          kMostPyTorchStreams, " streams"));
+    }
+    const bool retraces =
+        options.policy == Policy::kPyTorch && history_.pytorch;
     // A real device has no use for the file's stream numbers.
-    if (options.backing == BackingKind::kSimulated && UsesStreams(history_)) {
+    if (options.backing == BackingKind::kSimulated &&
+        (retraces || UsesStreams(history_))) {
       auto device = std::make_unique<SimulatedDevice>();
       device_ = device.get();
       hooks.backing = std::move(device);
@@ -50,10 +63,19 @@ class Player {
     auto allocator = internal::NewAllocator(options, std::move(hooks));
     if (!allocator.ok()) return allocator.status();
     allocator_ = *std::move(allocator);
+    if (options.policy != Policy::kTensorFlow) CreatePools();
+    if (retraces) {
+      retracer_.emplace(history_, *allocator_,
+                        [this](uint32_t stream, uint32_t pool) {
+                          return RequestFor(stream, pool);
+                        });
+    }
     return absl::OkStatus();
   }
 
-  absl::Status Play(const Event& event) {
+  absl::Status Play(size_t index) {
+    const Event& event = history_.events[index];
+    if (retracer_) retracer_->Approach(index);
     if (device_ != nullptr) {
       device_->Advance(std::exchange(step_, event.step) != event.step);
     }
@@ -61,13 +83,14 @@ class Player {
   }
 
   // Of a live buffer.
-  ReplayedEvent Placement(uint32_t buffer) const {
+  ReplayedEvent Placement(uint32_t buffer) {
     if (pointers_[buffer] == nullptr) return {};
     const Allocation found = allocator_->Find(pointers_[buffer]).value();
     return {.address = found.address,
             .region = found.region,
             .offset = found.offset,
-            .chunk_bytes = found.allocated_bytes};
+            .chunk_bytes = found.allocated_bytes,
+            .as_recorded = retracer_ && retracer_->IsAsRecorded(buffer, found)};
   }
 
   Stats stats() const {
@@ -77,23 +100,63 @@ class Player {
     return stats;
   }
 
+  // Gives a state's chunks what the history knows of their buffers.
+  void Annotate(State& state, const std::optional<size_t>& failed_event) const {
+    if (allocator_->options().policy == Policy::kPyTorch) {
+      state.framework = Framework::kPyTorch;
+    }
+    if (history_.stacks == nullptr) return;
+    state.stacks = history_.stacks;
+    if (failed_event) {
+      const uint32_t buffer = history_.events[*failed_event].buffer;
+      state.failed_stack = history_.buffers[buffer].provenance.stack;
+    }
+    // Of the buffers that had an address, the last is the one that has it now.
+    for (size_t buffer = 0; buffer < pointers_.size(); ++buffer) {
+      const auto address = reinterpret_cast<uintptr_t>(pointers_[buffer]);
+      const auto chunk =
+          std::ranges::lower_bound(state.chunks, address, {}, &Chunk::address);
+      if (chunk != state.chunks.end() && chunk->address == address &&
+          chunk->in_use) {
+        chunk->provenance = history_.buffers[buffer].provenance;
+      }
+    }
+  }
+
   const Allocator& allocator() const { return *allocator_; }
+  const std::optional<Retracer>& retracer() const { return retracer_; }
 
  private:
-  std::optional<Stream> StreamOf(const Event& event) const {
-    if (device_ == nullptr || event.stream == kNoStream) return std::nullopt;
-    return static_cast<Stream>(event.stream);
+  std::optional<Stream> StreamOf(uint32_t stream) const {
+    if (device_ == nullptr || stream == kNoStream) return std::nullopt;
+    return static_cast<Stream>(stream);
+  }
+
+  Request RequestFor(uint32_t stream, uint32_t pool) const {
+    return {.stream = StreamOf(stream),
+            .pool = pool < pools_.size() ? pools_[pool] : Pool::kCommon};
+  }
+
+  // An allocator that cannot have private pools serves them from its common
+  // one.
+  void CreatePools() {
+    if (!history_.pytorch) return;
+    while (pools_.size() <= history_.pytorch->private_pools) {
+      pools_.push_back(allocator_->CreatePool().value_or(Pool::kCommon));
+    }
   }
 
   absl::Status Allocate(const Event& event) {
+    if (retracer_ && event.kind == Event::Kind::kLiveAtStart) {
+      pointers_[event.buffer] = retracer_->Restore(event.buffer);
+      if (pointers_[event.buffer] != nullptr) return absl::OkStatus();
+    }
     const Buffer& buffer = history_.buffers[event.buffer];
     empty_allocations_ += buffer.bytes == 0;
-    absl::StatusOr<void*> pointer =
-        device_ == nullptr
-            ? allocator_->Allocate(buffer.bytes, buffer.alignment)
-            : allocator_->Allocate({.bytes = buffer.bytes,
-                                    .alignment = buffer.alignment,
-                                    .stream = StreamOf(event)});
+    Request request = RequestFor(event.stream, buffer.pool);
+    request.bytes = buffer.bytes;
+    request.alignment = buffer.alignment;
+    absl::StatusOr<void*> pointer = allocator_->Allocate(request);
     if (!pointer.ok()) return pointer.status();
     pointers_[event.buffer] = *pointer;
     return absl::OkStatus();
@@ -105,7 +168,7 @@ class Player {
       ++empty_frees_;
       return absl::OkStatus();
     }
-    const std::optional<Stream> stream = StreamOf(event);
+    const std::optional<Stream> stream = StreamOf(event.stream);
     return stream ? allocator_->DeallocateOnStream(pointer, *stream)
                   : allocator_->Deallocate(pointer);
   }
@@ -113,6 +176,8 @@ class Player {
   const History& history_;
   std::vector<void*> pointers_;
   std::unique_ptr<Allocator> allocator_;
+  std::vector<Pool> pools_ = {Pool::kCommon};
+  std::optional<Retracer> retracer_;
   SimulatedDevice* device_ = nullptr;  // Owned by the allocator.
   int64_t step_ = 0;
   uint64_t empty_allocations_ = 0;
@@ -128,6 +193,15 @@ absl::Status UnlessOutOfMemory(const absl::Status& status,
 }
 
 }  // namespace
+
+uint64_t RecordedAllocations(const History& history,
+                             std::optional<size_t> before_event) {
+  // Only frees follow the fatal request.
+  const size_t end = before_event.value_or(
+      history.fatal_event.value_or(history.events.size()));
+  return std::ranges::count(std::span(history.events).first(end),
+                            Event::Kind::kAllocate, &Event::kind);
+}
 
 bool UsesStreams(const History& history) {
   std::optional<uint32_t> first;
@@ -152,6 +226,11 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
       hooks);
   if (!started.ok()) return started;
 
+  if (player.retracer()) {
+    result.matched_addresses = 0;
+    result.began_as_recorded = player.retracer()->began_as_recorded();
+  }
+
   const std::vector<OpName> names(history.names.begin(), history.names.end());
   const OpScope restores_callers_label("", 0);
   for (size_t i = 0; i < history.events.size(); ++i) {
@@ -161,14 +240,19 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
                 static_cast<uint64_t>(event.step)});
     ReplayedEvent replayed;
     if (hooks.on_event && frees) replayed = player.Placement(event.buffer);
-    if (absl::Status status = player.Play(event); !status.ok()) {
+    if (absl::Status status = player.Play(i); !status.ok()) {
       status = UnlessOutOfMemory(status, history, event);
       if (!status.ok()) return status;
       result.failed_event = i;
       break;
     }
+    if (!frees && (hooks.on_event || player.retracer())) {
+      replayed = player.Placement(event.buffer);
+    }
+    if (replayed.as_recorded && event.kind == Event::Kind::kAllocate) {
+      ++*result.matched_addresses;
+    }
     if (hooks.on_event) {
-      if (!frees) replayed = player.Placement(event.buffer);
       replayed.allocator = &player.allocator();
       replayed.index = i;
       replayed.pool_bytes = player.stats().pool_bytes;
@@ -181,6 +265,7 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
   result.options = player.allocator().options();
   result.stats = player.stats();
   if (!result.failed_event) result.state = player.allocator().Snapshot();
+  player.Annotate(result.state, result.failed_event);
   return result;
 }
 
@@ -190,9 +275,9 @@ absl::StatusOr<Stats> ReplayForStats(const History& history,
   if (absl::Status status = player.Start(options, {}); !status.ok()) {
     return status;
   }
-  for (const Event& event : history.events) {
-    if (absl::Status status = player.Play(event); !status.ok()) {
-      status = UnlessOutOfMemory(status, history, event);
+  for (size_t i = 0; i < history.events.size(); ++i) {
+    if (absl::Status status = player.Play(i); !status.ok()) {
+      status = UnlessOutOfMemory(status, history, history.events[i]);
       if (!status.ok()) return status;
       break;
     }

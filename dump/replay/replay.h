@@ -26,7 +26,9 @@ struct ReplayedEvent {
   uint32_t region = 0;  // Counted from 0 in order of creation.
   uint64_t offset = 0;
   uint64_t chunk_bytes = 0;
-  uint64_t pool_bytes = 0;               // Held after the event.
+  uint64_t pool_bytes = 0;  // Held after the event.
+  // The buffer lies where a snapshot recorded it.
+  bool as_recorded = false;
   const Allocator* allocator = nullptr;  // As the event left it.
 };
 
@@ -48,11 +50,17 @@ struct ReplayResult {
   // The event that ran out of memory, where the replay stopped.
   std::optional<size_t> failed_event;
   State state;  // At that failure, else at the end.
+  // For a snapshot under policy=pytorch: how many of its own allocations landed
+  // on their recorded addresses.
+  std::optional<uint64_t> matched_addresses;
+  // The replay had that snapshot's settings, and began with its segments.
+  bool began_as_recorded = false;
 };
 
 // Running out of memory is a result; an error means bad options, or a request
 // that no allocator would take. Note that Options::backing defaults to host
-// memory: most callers want BackingKind::kSimulated.
+// memory: most callers want BackingKind::kSimulated. A history from a file
+// needs PrepareForReplay() first, and gets WithOwnSettings() here.
 absl::StatusOr<ReplayResult> Replay(const History& history,
                                     const Options& options,
                                     const ReplayHooks& hooks = {});
@@ -61,6 +69,10 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
 // many. It ran to the end if no allocation failed.
 absl::StatusOr<Stats> ReplayForStats(const History& history,
                                      const Options& options);
+
+// Those that the file records: not older buffers, nor a request that failed.
+uint64_t RecordedAllocations(const History& history,
+                             std::optional<size_t> before_event = std::nullopt);
 
 // Whether the history has more than one stream. With one, nothing ever waits.
 bool UsesStreams(const History& history);

@@ -82,7 +82,9 @@ TEST_F(BenchTest, MeasuresEveryConfigurationAndMalloc) {
                                 FieldsAre("bfc", "compact", "regions"),
                                 FieldsAre("bfc", "tensorflow", "fixed"),
                                 FieldsAre("bfc", "tensorflow", "regions"),
-                                FieldsAre("malloc", Json(), Json())));
+                                FieldsAre("malloc", Json(), Json()),
+                                FieldsAre("bfc", "pytorch", "regions"),
+                                FieldsAre("bfc", "pytorch", "paged")));
   EXPECT_EQ(trace["results"][0]["peak_pool_bytes"], 4 << 20);
   EXPECT_EQ(trace["results"][1]["peak_pool_bytes"], 4 << 20);
 }

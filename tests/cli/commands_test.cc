@@ -198,9 +198,13 @@ TEST_F(CommandsTest, BuffersLiveAtTheStartAreKeptApartButPlaced) {
 TEST_F(CommandsTest, EveryLimitThatFitPrintsRuns) {
   const json answer = Ask("bfc fit t.csv");
   EXPECT_EQ(answer["peak_live_bytes"], 4004);
-  ASSERT_EQ(answer["fits"].size(), 5);
+  // PyTorch's rows follow; tests/policy checks those.
+  json fits = answer["fits"];
+  std::erase_if(fits.get_ref<json::array_t&>(),
+                [](const json& fit) { return fit["policy"] == "pytorch"; });
+  ASSERT_EQ(fits.size(), 5);
   const std::string text = Text("bfc fit t.csv");
-  for (const json& fit : answer["fits"]) {
+  for (const json& fit : fits) {
     const auto limit = fit["limit_bytes"].get<uint64_t>();
     EXPECT_THAT(text, HasSubstr(absl::StrCat(" ", limit, " ")));
     Text(absl::StrCat("bfc replay t.csv --fail-on-oom --policy ",

@@ -31,6 +31,7 @@ cc_library(
         "//dump/model",
         "//dump/replay",
         "//dump/replay:fit",
+        "//dump/replay:prepare",
         "//tests/allocator:support",
         "//tests/formats:reading",
         "@abseil-cpp//absl/status",

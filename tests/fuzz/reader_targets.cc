@@ -26,7 +26,9 @@
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 #include "dump/replay/fit.h"
+#include "dump/replay/prepare.h"
 #include "dump/replay/replay.h"
+#include "dump/replay/settings.h"
 #include "tests/allocator/support.h"
 #include "tests/formats/reading.h"
 #include "tests/fuzz/targets.h"
@@ -63,6 +65,14 @@ void RequireSameAsDump(const State& state) {
 cli::Report ReportOn(State state) {
   StateExplanation explanation = ExplainState(state);
   return {.state = std::move(state), .explanation = std::move(explanation)};
+}
+
+// A snapshot's addresses and segments steer this replay.
+void Retrace(History history) {
+  PrepareForReplay(history);
+  const absl::StatusOr<ReplayResult> result =
+      Replay(history, OwnAllocator(history));
+  if (result.ok()) RequireNoFault(test::Audit(result->state));
 }
 
 void ReplayAndFit(const History& history, const Choices& choices,
@@ -104,6 +114,7 @@ void Use(Contents contents, const Choices& choices) {
             "the peak is wrong");
     if (history.events.size() <= kMostEventsToReplay) {
       ReplayAndFit(history, choices, analysis);
+      if (history.pytorch) Retrace(history);
     }
     analysis.traces.push_back(
         {.history = std::move(history), .explanation = std::move(explanation)});

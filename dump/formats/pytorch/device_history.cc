@@ -47,6 +47,9 @@ class DeviceHistory {
     record_.conf.expandable_segments = device.expandable;
     for (const auto& segment : pool_.at_start) held_ += segment.size;
     record_.peak_pool_bytes = held_;
+    for (const DeviceRecord::Block& block : device.blocks) {
+      record_.private_pools = std::max(record_.private_pools, block.pool);
+    }
     for (size_t i = 0; i < device.trace.size(); ++i) {
       if (device.trace[i].action == Action::kAllocate) last_allocation_ = i;
     }

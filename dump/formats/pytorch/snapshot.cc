@@ -244,8 +244,7 @@ void AddStates(const DeviceRecord& device, const std::string& name,
     if (sound) contents.states.push_back(std::move(state));
     contents.notes.push_back(absl::StrCat(
         "The snapshot was taken after ", name, " ran out of memory. ",
-        sound ? "The state at the failure is worked out from the later events, "
-                "by PyTorch's default rounding."
+        sound ? "The state at the failure is worked out from the later events."
               : "The later events do not match its blocks, so the state at the "
                 "failure is unknown."));
   }
@@ -266,8 +265,11 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   if (!snapshot.stacks().status().ok()) return snapshot.stacks().status();
 
   Contents contents = {.kind = "PyTorch CUDA snapshot"};
-  const PyTorchConf conf =
-      ConfOf(pickle->root()["allocator_settings"], contents);
+  const Value settings = pickle->root()["allocator_settings"];
+  // Under `bfc run`, PyTorch's own allocator placed nothing.
+  const bool on_bfc =
+      settings["PYTORCH_CUDA_ALLOC_CONF"].string() == "backend:bfc";
+  const PyTorchConf conf = on_bfc ? PyTorchConf() : ConfOf(settings, contents);
   for (const auto& [index, device] : snapshot.devices()) {
     const std::string name = absl::StrCat("cuda:", index);
     AddStates(device, name, snapshot.names(), contents);
@@ -278,6 +280,9 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   for (State& state : contents.states) state.stacks = snapshot.stacks().Share();
   for (History& history : contents.histories) {
     history.stacks = snapshot.stacks().Share();
+    if (!on_bfc) continue;
+    history.framework = Framework::kBfc;
+    history.pytorch.reset();
   }
   if (contents.states.empty() && contents.histories.empty()) {
     return input.Error(

@@ -1,0 +1,8 @@
+filegroup(
+    name = "pytorch",
+    srcs = glob([
+        "*.csv",
+        "*.gz",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)
