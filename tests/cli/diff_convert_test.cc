@@ -220,6 +220,23 @@ TEST_F(DiffConvertTest, ConvertRefusesWithoutWriting) {
 
 // In a console block, "$ " starts a command, and "..." stands for lines left
 // out.
+TEST_F(DiffConvertTest, AFileAnswersInAFolderAsItDoesAlone) {
+  Shell(
+      "mkdir job && cp t.csv a.pbtxt \"$DATA\"/examples/logs/*.log* job && "
+      "(cat t.csv; echo x,,64,3,) > job/died.csv");
+  const json together = Ask("bfc analyze job");
+  for (const char* list : {"reports", "traces"}) {
+    for (const json& entry : together[list]) {
+      const json alone =
+          Ask(absl::StrCat("bfc analyze ", entry["file"].get<std::string>()));
+      EXPECT_THAT(alone[list].get<std::vector<json>>(), Contains(entry));
+    }
+  }
+  EXPECT_EQ(together["reports"].size(), 6);
+  EXPECT_EQ(together["reports"][0]["cause"], "held_outside");
+  EXPECT_EQ(together["traces"][0]["file"], "job/died.csv");
+}
+
 TEST_F(DiffConvertTest, TheOutOfMemoryPageQuotesRealOutput) {
   const std::string page = Shell("cat \"$DATA\"/docs/out-of-memory.md").out;
   int commands = 0;

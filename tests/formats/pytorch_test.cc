@@ -159,6 +159,29 @@ TEST(SnapshotTest, PaddingThatIsInDoubtMakesRanges) {
   EXPECT_EQ(state.stated.largest_free_bytes, (ByteRange{14 * kMiB, 15 * kMiB}));
 }
 
+TEST(SnapshotTest, PaddingIsToldByTheHoleThatABlockWasCutFrom) {
+  // The second block is gone by the failure, but left no MiB to split off.
+  const State state =
+      MustRead(Snapshot({Segment(0, 20, {Block(20, false)})},
+                        {Entry("alloc", 6, 4), Entry("alloc", 0, 5),
+                         Entry("free_completed", 6, 4), Failure(30),
+                         Entry("free_completed", 0, 5)}))
+          .states.at(0);
+  EXPECT_TRUE(state.complete);
+  EXPECT_EQ(Layout(state), "0+6* 6+14");
+}
+
+TEST(SnapshotTest, ASmallRequestCannotUseALargeHole) {
+  const Figures stated =
+      MustRead(Snapshot({Segment(0, 20, {Block(12, true), Block(8, false)})},
+                        {Failure(1)}))
+          .states.at(0)
+          .stated;
+  EXPECT_EQ(stated.usable_hole_bytes, ByteRange::Exactly(0));
+  EXPECT_EQ(stated.segment_bytes, ByteRange::Exactly(2 * kMiB));
+  EXPECT_EQ(stated.limit_bytes, ByteRange::Exactly(21 * kMiB));
+}
+
 TEST(SnapshotTest, ExpandableSegmentsJoinAndSplit) {
   const Contents contents = MustRead(Snapshot(
       {Segment(0, 20, {Block(20, false)}), Segment(40, 40, {Block(40, false)})},
