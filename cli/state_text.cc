@@ -39,8 +39,8 @@ std::string Opening(const StateExplanation& explanation) {
   std::string text = explanation.headline;
   if (explanation.verdict == Verdict::kNone && figures.bytes_in_use &&
       figures.free_bytes) {
-    absl::StrAppend(&text, " ", FormatRange(*figures.bytes_in_use),
-                    " is in use and ", FormatRange(*figures.free_bytes),
+    absl::StrAppend(&text, " ", FormatFigure(*figures.bytes_in_use),
+                    " is in use and ", FormatFigure(*figures.free_bytes),
                     " is free.");
   }
   return Paragraph(text);
@@ -70,7 +70,7 @@ std::string PlanText(const Circumstances& told) {
   size_t rows = 0;
   for (const ListedBuffers& buffer : told.listed_buffers) {
     if (buffer.shape.empty() || ++rows > kMostRows) continue;
-    table.AddRow({FormatRange(buffer.size), Shortened(buffer.shape, 32),
+    table.AddRow({FormatFigure(buffer.size), Shortened(buffer.shape, 32),
                   buffer.line, Shortened(buffer.op_name)});
   }
   if (rows == 0) return "";
@@ -199,10 +199,8 @@ std::string HolesText(const std::vector<HoleBin>& holes) {
 std::string CompletenessText(const State& state) {
   if (state.complete) return "";
   if (state.chunks.empty()) {
-    // A short message is not expected to.
-    const Circumstances& told = state.circumstances;
-    if (!told.listed_buffers.empty() || !told.meaning.empty() ||
-        state.stated.device_bytes || !told.library.empty()) {
+    // Only an allocator's own log is expected to.
+    if (!state.allocator_name || !state.circumstances.listed_buffers.empty()) {
       return "";
     }
     return "\nThe file lists no chunks, so it cannot show who holds the "

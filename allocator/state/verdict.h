@@ -63,6 +63,8 @@ std::string Headline(const Figures& figures);
 
 // "3.50 KiB", "about 2.31 GiB", "at most 8.00 MiB": as exact as the range is.
 std::string FormatRange(ByteRange range);
+// The same without the "about", for a figure that is quoted from its source.
+std::string FormatFigure(ByteRange range);
 
 }  // namespace bfc
 

@@ -32,6 +32,10 @@ std::string ExceedsSentence(const Figures& figures) {
                         ", which no device has. It comes from a wrong shape, "
                         "not from a shortage of memory.");
   }
+  if (!FaceValue(CeilingOf(figures))) {
+    return absl::StrCat("One request for ", request,
+                        " is far more than the device has: it can never fit.");
+  }
   return internal::Format(
       "One request for %s is larger than %s of %s: it can never fit, so the "
       "job has to shrink.",
@@ -88,8 +92,10 @@ std::string ExhaustedSentence(const Figures& figures) {
     absl::StrAppend(&sentence, ", which takes a new segment of ",
                     FormatRange(GrowthNeeded(figures)));
   }
-  absl::StrAppend(&sentence, ", and only ", FormatRange(FreePlusRoom(figures)),
-                  " is left");
+  const ByteRange left = FreePlusRoom(figures);
+  absl::StrAppend(&sentence,
+                  left.low == 0 && !left.exact() ? ", and " : ", and only ",
+                  FormatRange(left), " is left");
   if (figures.bytes_in_use) {
     absl::StrAppend(&sentence, ", with ", FormatRange(*figures.bytes_in_use),
                     " in use");
@@ -180,17 +186,29 @@ std::string Headline(const Figures& figures) {
       "%s%.0f%% of %s, so better placement would gain little.",
       bounded ? "" : "at least ", 100 * share,
       DeviceBoundsRoom(figures)
-          ? absl::StrCat("all that the pool could get (", FormatRange(most),
+          ? absl::StrCat("all that the pool could get (",
+                         FormatFigure(bounded ? most : ByteRange{0, most.high}),
                          ")")
           : absl::StrCat(LimitName(figures), " of ", FormatRange(most)));
+  const ByteRange request = *figures.failed_request_bytes;
+  if (verdict == Verdict::kFragmentation && figures.device_free_bytes) {
+    // A full device always has some idle memory, which is not the trouble.
+    return absl::StrCat(shrink, " The request was for ", FormatRange(request),
+                        ", and no piece of the pool's ",
+                        FormatFigure(FreeOf(figures)),
+                        " of idle memory held it.");
+  }
   if (verdict != Verdict::kUnknown) {
     return absl::StrCat(shrink, " ", VerdictSentence(figures));
   }
-  const ByteRange request = *figures.failed_request_bytes;
   return request.high == kAnything.high
              ? shrink
              : absl::StrCat(shrink, " The request was for ",
                             FormatRange(request), ".");
+}
+
+std::string FormatFigure(ByteRange range) {
+  return FaceValue(range) ? FormatSize(range.middle()) : FormatRange(range);
 }
 
 std::string FormatRange(ByteRange range) {

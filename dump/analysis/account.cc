@@ -136,8 +136,7 @@ class Accountant {
                        " waiting for a stream"));
     }
     if (in_graphs.high != 0) {
-      Add(Part::kGraphPools, "idle in graph pools", in_graphs,
-          "kept for CUDA graphs");
+      Add(Part::kGraphPools, "idle in graph pools", in_graphs);
     }
   }
 
@@ -165,7 +164,7 @@ class Accountant {
 
   std::string CapDetail() const {
     if (!figures_.cap_bytes) return "";
-    return absl::StrCat("the job's cap is ", FormatRange(*figures_.cap_bytes));
+    return absl::StrCat("the job's cap is ", FormatFigure(*figures_.cap_bytes));
   }
 
   void AddDevice() {
@@ -175,7 +174,7 @@ class Accountant {
         platform == Platform::kApple ? "Where the memory that Metal may use ("
         : IsHost(platform)           ? "Where the machine's memory ("
                                      : "Where the device's memory (",
-        FormatRange(*account_.whole), ") is");
+        FormatFigure(*account_.whole), ") is");
     const bool has_tensors = !account_.rows.empty();
     const bool has_pool =
         has_tensors && (figures_.free_bytes || figures_.pool_bytes);
@@ -202,10 +201,10 @@ class Accountant {
     if (has_pool && !figures_.own_outside_bytes) {
       AddRest(Part::kOutside, "outside the pool",
               state_.circumstances.other_processes.empty()
-                  ? "this process's context, or others"
+                  ? "its context, or others"
                   : "");
     } else if (has_pool || figures_.pool_bytes) {
-      AddRest(Part::kOutside, "the driver, or unlisted processes");
+      AddRest(Part::kOutside, "the driver, or unlisted");
     } else {
       AddRest(Part::kUnexplained, has_tensors
                                       ? "idle in the pool, or outside it"
@@ -231,7 +230,7 @@ class Accountant {
           figures_.own_outside_bytes);
       if (figures_.device_free_bytes) {
         Add(Part::kFree, "free on the device", figures_.device_free_bytes);
-      } else if (figures_.room_bytes && figures_.room_bytes != kAnything) {
+      } else if (FaceValue(figures_.room_bytes)) {
         Add(Part::kFree, "never obtained", room, "the limit allowed it");
       }
       return;
@@ -272,8 +271,8 @@ class Accountant {
     const ByteRange sum = Sum();
     if (sum.low > whole.high) {
       account_.remarks.push_back(absl::StrCat(
-          "These figures disagree: they come to ", FormatRange(sum),
-          ", which is more than the ", FormatRange(whole),
+          "These figures disagree: they come to ", FormatFigure(sum),
+          ", which is more than the ", FormatFigure(whole),
           " that there is, so they have no shares.",
           state_.circumstances.clues.Has(Clue::kWindows)
               ? " On Windows the driver moves the excess to RAM."

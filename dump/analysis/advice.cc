@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "allocator/base/byte_size.h"
 #include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
@@ -44,7 +46,12 @@ class Adviser {
       return std::move(advice_);
     }
     const bool has_cause = RemoveTheCause();
-    Add(told_.remedies);
+    for (const std::string& remedy : told_.remedies) {
+      // Where others are the cause, the advice has sent the user to look.
+      if (has_cause && absl::StrContains(remedy, "<monitor>")) continue;
+      Add(absl::StrReplaceAll(remedy, {{"<monitor>", remedies_.monitor},
+                                       {"<shrink>", remedies_.shrink}}));
+    }
     if (!told_.remedies.empty() || diagnosis_.trouble == Trouble::kWouldGrow) {
       return std::move(advice_);
     }
@@ -85,6 +92,7 @@ class Adviser {
       case Trouble::kOwnOutside:
         Add(remedies_.release_own);
         Add(remedies_.shrink);
+        Add(remedies_.raise_limit);
         return true;
       case Trouble::kLeak:
         if (findings_.leak) Add(findings_.leak->advice);
@@ -113,6 +121,13 @@ class Adviser {
         } else {
           Add("If a request failed, give bfc the whole log, with the error "
               "message; or give its size, as in `--request 512MiB`.");
+          if (figures_.pool_bytes &&
+              FreeOf(figures_).low > figures_.pool_bytes->high / 3) {
+            Add(
+                absl::StrCat("Much of the pool is idle. If a request failed "
+                             "in spite of that, it is fragmented. ",
+                             remedies_.place_better));
+          }
         }
         return;
       case Trouble::kOneTensor:
@@ -141,7 +156,8 @@ class Adviser {
         Investigate();
         return;
     }
-    if (state_.framework == Framework::kPyTorch && state_.chunks.empty()) {
+    if (state_.chunks.empty() && (state_.framework == Framework::kPyTorch ||
+                                  state_.framework == Framework::kBfc)) {
       Add(remedies_.log_more);
     }
   }
@@ -174,7 +190,7 @@ class Adviser {
     }
     if (IsOverAThird()) {
       Add(absl::StrCat(
-          "This one request is ", FormatRange(*figures_.failed_request_bytes),
+          "This one request is ", FormatFigure(*figures_.failed_request_bytes),
           ", so start with the tensor that failed. Attention and pairwise "
           "distances grow with the square of the length or resolution: use "
           "smaller inputs, or compute it in slices."));
@@ -200,7 +216,7 @@ class Adviser {
                figures_.free_bytes) {
       Add(absl::StrCat(
           "The setting that the message suggests will not help: only ",
-          FormatRange(*figures_.free_bytes), " of the pool is idle."));
+          FormatFigure(*figures_.free_bytes), " of the pool is idle."));
     }
   }
 
@@ -219,6 +235,11 @@ class Adviser {
   }
 
   void NameTheLargestBuffer() {
+    if (diagnosis_.function_is_small) {
+      Add("Look for arrays that are kept alive, with `jax.live_arrays()`, and "
+          "for TensorFlow or PyTorch taking the device in the same process.");
+      return;
+    }
     if (told_.listed_buffers.empty() || told_.listed_buffers[0].line.empty()) {
       return;
     }
@@ -234,10 +255,22 @@ class Adviser {
         told_.clues.Has(Clue::kComfyUi)) {
       Add(remedies_.shrink);
     }
+    if (!told_.listed_buffers.empty() || !told_.meaning.empty()) {
+      Add(remedies_.shrink);
+      Add(remedies_.hold_less);
+      return;
+    }
     Add("Check the shape of the tensor that failed: a size like this often "
         "comes from an unintended broadcast, attention over a long input, or a "
         "whole data set in one batch. If it is meant, compute it in slices or "
         "use a smaller batch.");
+    if (platform_ == Platform::kAmd && figures_.device_bytes) {
+      Add(absl::StrCat("If the device should have more than ",
+                       FormatFigure(*figures_.device_bytes),
+                       ", ROCm has misread it, as it may on processors that "
+                       "share their memory with the GPU: try a newer kernel "
+                       "and driver."));
+    }
     // No setting doubles what a device has.
     const std::optional<ByteRange> ceiling = CeilingOf(figures_);
     if (state_.framework == Framework::kBfc ||
@@ -307,7 +340,8 @@ class Adviser {
     const OtherProcess& largest = *std::ranges::max_element(
         others, {}, [](const OtherProcess& other) { return other.bytes.low; });
     Add(absl::StrCat("See with ", remedies_.monitor, " what process ",
-                     largest.id, " is, and stop it or pick another device. If "
+                     largest.id,
+                     " is, and stop it or pick another device. If "
                      "it is a rank of this job, give each rank its own device "
                      "before it loads anything."));
   }
@@ -331,7 +365,8 @@ class Adviser {
     Add(absl::StrCat(
         "Watch the device with ", remedies_.monitor,
         " while the job runs: another process may have held the memory for a "
-        "moment, or a container or scheduler may allow this job only a share."));
+        "moment, or a container or scheduler may allow this job only a "
+        "share."));
     if (!told_.clues.Has(Clue::kWindows) &&
         !told_.clues.Has(Clue::kLimitIsInferred)) {
       Add("Check that the machine has RAM left, and that the process has no "

@@ -31,14 +31,14 @@ bool IsBarelyFree(const Figures& figures) {
   const ByteRange free = InWholePages(*figures.device_free_bytes, figures);
   const ByteRange needed = GrowthNeeded(figures);
   return AtLeast(free, needed) != Holds::kNever &&
-         (free - needed).low < std::min(DeviceSize(figures) / 50, 512 * kMiB);
+         (free - needed).low < std::min(DeviceSize(figures) / 32, 1024 * kMiB);
 }
 
 std::optional<ByteRange> IfNotable(ByteRange outside, const Figures& figures) {
-  const bool notable = MuchIsOutside(figures) == Holds::kAlways
-                           ? outside.low > DeviceSize(figures) / 10
-                           : outside.low > std::max(1536 * kMiB,
-                                                    DeviceSize(figures) / 20);
+  const bool notable =
+      MuchIsOutside(figures) == Holds::kAlways
+          ? outside.low > DeviceSize(figures) / 10
+          : outside.low > std::max(1536 * kMiB, DeviceSize(figures) / 20);
   return notable ? std::optional(outside) : std::nullopt;
 }
 
@@ -121,9 +121,12 @@ Trouble TroubleOf(const State& state, const Diagnosis& diagnosis) {
 Diagnosis Diagnose(const State& state, const Figures& figures) {
   Diagnosis diagnosis = {.figures = figures};
   if (IsBarelyFree(figures) && !figures.cap_bytes) {
-    diagnosis.barely_free = figures.device_free_bytes;
-    diagnosis.figures.device_free_bytes = ByteRange{};
-    diagnosis.figures.room_bytes = ByteRange{};
+    const ByteRange free = *figures.device_free_bytes;
+    const ByteRange needed = GrowthNeeded(figures);
+    if (AtLeast(free, needed) == Holds::kAlways) diagnosis.barely_free = free;
+    const uint64_t most = needed.low - std::min<uint64_t>(needed.low, 1);
+    diagnosis.figures.device_free_bytes = diagnosis.figures.room_bytes =
+        ByteRange{std::min(free.low, most), most};
   }
   if (figures.outside_bytes) {
     const ByteRange own = figures.own_outside_bytes.value_or(ByteRange{});
@@ -139,6 +142,8 @@ Diagnosis Diagnose(const State& state, const Figures& figures) {
                                                                : others,
         figures);
   }
+  diagnosis.function_is_small =
+      state.circumstances.function_bytes.value_or(kAnything).high < 1024 * kMiB;
   diagnosis.trouble = TroubleOf(state, diagnosis);
   return diagnosis;
 }

@@ -37,13 +37,16 @@ struct Diagnosis {
   // The state's, but for `barely_free`.
   Figures figures;
   // Set if the device reported hardly more free memory than the request. A
-  // driver keeps back its last megabytes, so `figures` count them as none.
+  // driver keeps some back, so `figures` have just too little.
   std::optional<ByteRange> barely_free;
 
   // What is held outside the pool, if it is more than a context: by this
   // process, and by others or nobody knows whom.
   std::optional<ByteRange> own_outside;
   std::optional<ByteRange> others_outside;
+
+  // The compiled function that failed is too small to be what fills a device.
+  bool function_is_small = false;
 };
 
 Diagnosis Diagnose(const State& state, const Figures& figures);

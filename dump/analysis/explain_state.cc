@@ -156,7 +156,10 @@ StateExplanation ExplainState(const State& state, Findings findings) {
 }
 
 bool AssumeFailedRequest(State& state, uint64_t bytes) {
-  if (state.stated.failed_request_bytes) return false;
+  const std::optional<ByteRange>& named = state.stated.failed_request_bytes;
+  if (named && named != ByteRange{1, kAnything.high}) return false;
+  // What a file without a request means gives way to the verdict.
+  if (!named) state.circumstances.meaning.clear();
   constexpr uint64_t kLargest = std::numeric_limits<uint64_t>::max() - 255;
   state.stated.failed_request_bytes =
       ByteRange::Exactly((std::min(bytes, kLargest) + 255) / 256 * 256);

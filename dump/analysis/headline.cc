@@ -37,7 +37,7 @@ class Writer {
     if (std::string cause = CauseSentence(findings); !cause.empty()) {
       sentences.insert(sentences.end(), {cause, told_.meaning});
     } else if (!told_.meaning.empty()) {
-      sentences.push_back(told_.meaning);
+      sentences.push_back(told_.meaning + LargestBuffer());
     } else {
       sentences.push_back(VerdictSentence());
     }
@@ -54,25 +54,25 @@ class Writer {
     const ByteRange request = *figures_.failed_request_bytes;
     return request.high == kAnything.high
                ? "the request"
-               : "the request for " + FormatRange(request);
+               : "the request for " + FormatFigure(request);
   }
 
-  // "about 8.00 GiB (10% of the device)".
+  // "8.00 GiB (10% of the device)".
   std::string Portion(ByteRange bytes) const {
     const std::optional<uint64_t> whole = FaceValue(figures_.device_bytes);
-    if (whole.value_or(0) == 0 || !FaceValue(bytes)) return FormatRange(bytes);
+    if (whole.value_or(0) == 0 || !FaceValue(bytes)) return FormatFigure(bytes);
     return absl::StrFormat(
-        "%s (%.0f%% of the %s)", FormatRange(bytes),
+        "%s (%.0f%% of the %s)", FormatFigure(bytes),
         100 * static_cast<double>(bytes.middle()) / static_cast<double>(*whole),
         PlatformOf(state_) == Platform::kApple ? "limit" : "device");
   }
 
   std::string BarelyFree() const {
     if (!diagnosis_.barely_free) return "";
-    return absl::StrCat("The device was as good as full: it reported ",
-                        FormatRange(*diagnosis_.barely_free),
-                        " free, barely enough, and a driver keeps back its "
-                        "last megabytes.");
+    return absl::StrCat("The device was as good as full: the ",
+                        FormatFigure(*diagnosis_.barely_free),
+                        " that it reported free is barely enough for this "
+                        "request, and a driver keeps some back.");
   }
 
   // "process 17 holds", "processes 17 and 18 hold", with the largest first.
@@ -130,7 +130,10 @@ class Writer {
         !figures_.device_free_bytes) {
       return "";
     }
-    return absl::StrCat(" Only ", FormatRange(*figures_.device_free_bytes),
+    if (figures_.device_free_bytes->high == 0) {
+      return absl::StrCat(" Nothing was free for ", Request(), ".");
+    }
+    return absl::StrCat(" Only ", FormatFigure(*figures_.device_free_bytes),
                         " was free for ", Request(), ".");
   }
 
@@ -142,17 +145,17 @@ class Writer {
   }
 
   std::string Capped() const {
-    return absl::StrCat(
-        "The job's own cap stopped it: it may take ",
-        FormatRange(*figures_.cap_bytes), ", which has no room for ", Request(),
-        ", while the device had ", FormatRange(*figures_.device_free_bytes),
-        " free.");
+    return absl::StrCat("The job's own cap stopped it: it may take ",
+                        FormatFigure(*figures_.cap_bytes),
+                        ", which has no room for ", Request(),
+                        ", while the device had ",
+                        FormatFigure(*figures_.device_free_bytes), " free.");
   }
 
   std::string DeviceHadRoom() const {
     return absl::StrCat(
         "The device was not full: it had ",
-        FormatRange(*figures_.device_free_bytes), " free, yet ", Request(),
+        FormatFigure(*figures_.device_free_bytes), " free, yet ", Request(),
         " was refused. ",
         told_.clues.Has(Clue::kLimitIsInferred)
             ? "Most likely the job set a cap on itself, which a snapshot does "
@@ -195,7 +198,7 @@ class Writer {
       case Trouble::kOtherStream:
         return absl::StrCat(
             "Another stream keeps the memory: it has an idle piece of ",
-            FormatRange(*figures_.other_stream_hole_bytes),
+            FormatFigure(*figures_.other_stream_hole_bytes),
             ", which would hold ", Request(),
             ", but a stream's memory serves only that stream.");
       default:
@@ -207,9 +210,15 @@ class Writer {
     const Platform platform = PlatformOf(state_);
     if (diagnosis_.trouble == Trouble::kNone) return Headline(figures_);
     if (told_.function_bytes && diagnosis_.trouble == Trouble::kUnknown) {
-      return absl::StrCat("One compiled function needs ",
-                          FormatRange(*told_.function_bytes), " by itself, and ",
-                          Request(), " failed.", LargestBuffer());
+      if (diagnosis_.function_is_small) {
+        return absl::StrCat(
+            "The memory was taken before this function ran: it needs only ",
+            FormatFigure(*told_.function_bytes), ", yet ", Request(),
+            " failed. The log does not show by what.");
+      }
+      return absl::StrCat(
+          "One compiled function needs ", FormatFigure(*told_.function_bytes),
+          " by itself, and ", Request(), " failed.", LargestBuffer());
     }
     if (platform == Platform::kPinnedHost) {
       return absl::StrCat(
@@ -219,6 +228,13 @@ class Writer {
               ? absl::StrCat("The system refused ", Request(), ".")
               : Headline(figures_));
     }
+    if (platform == Platform::kHost && figures_.backing_refused == true &&
+        diagnosis_.trouble == Trouble::kUnknown) {
+      return absl::StrCat(
+          "The machine's RAM ran out, not a GPU's memory: the "
+          "system refused ",
+          Request(), ".");
+    }
     return absl::StrCat(Headline(figures_), LargestBuffer(),
                         platform == Platform::kHost
                             ? " This pool is the machine's RAM, not a GPU's."
@@ -226,12 +242,13 @@ class Writer {
   }
 
   std::string LargestBuffer() const {
-    if (told_.listed_buffers.empty() || told_.listed_buffers[0].line.empty()) {
+    if (told_.listed_buffers.empty() || told_.listed_buffers[0].line.empty() ||
+        diagnosis_.function_is_small) {
       return "";
     }
     const ListedBuffers& largest = told_.listed_buffers[0];
     return absl::StrCat(" The function's largest buffer takes ",
-                        FormatRange(largest.size), ", at ", largest.line, ".");
+                        FormatFigure(largest.size), ", at ", largest.line, ".");
   }
 
   // What is held outside, where that is much and not the trouble itself.
@@ -240,17 +257,17 @@ class Writer {
     if (const auto& held = diagnosis_.others_outside;
         held && diagnosis_.trouble != Trouble::kOthersHoldIt &&
         told_.meaning.empty()) {
-      sentences.push_back(
-          NamesOthers(*held)
-              ? absl::StrCat("Besides, ", OthersHold(), " ", Portion(*held), ".")
-              : absl::StrCat("Besides, ", Portion(*held),
-                             " is taken outside the pool."));
+      sentences.push_back(NamesOthers(*held)
+                              ? absl::StrCat("Besides, ", OthersHold(), " ",
+                                             Portion(*held), ".")
+                              : absl::StrCat("Besides, ", Portion(*held),
+                                             " is taken outside the pool."));
     }
     if (const auto& held = diagnosis_.own_outside;
         held && diagnosis_.trouble != Trouble::kOwnOutside) {
-      sentences.push_back(absl::StrCat("This process itself holds ",
-                                       Portion(*held), " outside the pool, for ",
-                                       WhatIsOwnOutside(), "."));
+      sentences.push_back(
+          absl::StrCat("This process itself holds ", Portion(*held),
+                       " outside the pool, for ", WhatIsOwnOutside(), "."));
     }
     return absl::StrJoin(sentences, " ");
   }

@@ -72,12 +72,17 @@ Remedies ForJax(Platform platform) {
       .hold_less =
           "Recompute activations with `jax.checkpoint`, let `jax.jit` reuse "
           "its inputs with `donate_argnums`, or compute in bfloat16."};
+  // Every framework prints these same words on a TPU.
   if (platform == Platform::kTpu) {
+    remedies.hold_less =
+        "Recompute activations, compute in bfloat16, or shard the model over "
+        "more chips.";
     remedies.place_better =
         "Delete the arrays that are no longer needed before the large "
         "request, and make the largest, longest-lived arrays first.";
     remedies.log_more =
-        "Call `jax.profiler.save_device_memory_profile` just before the "
+        "In JAX, call `jax.profiler.save_device_memory_profile` just before "
+        "the "
         "failure, to see which arrays are alive.";
     return remedies;
   }
@@ -117,13 +122,14 @@ std::string PyTorchPlacement(const State& state, Platform platform) {
       told.clues.Has(Clue::kMallocAsync) || platform == Platform::kApple) {
     return "";
   }
-  if (!told.clues.Has(Clue::kNoExpandableSegments)) {
-    return absl::StrCat(
-        set("expandable_segments:True"),
-        platform == Platform::kAmd       ? " (it needs ROCm 7)"
-        : told.settings_variable.empty() ? " (PyTorch 2.1 or later)"
-                                         : "",
-        ", which can join free pages that lie apart.");
+  if (!told.clues.Has(Clue::kNoExpandableSegments) &&
+      !told.clues.Has(Clue::kWindows)) {
+    return absl::StrCat(set("expandable_segments:True"),
+                        platform == Platform::kAmd ? " (it needs ROCm 7)"
+                        : told.settings_variable.empty()
+                            ? " (PyTorch 2.1 or later)"
+                            : "",
+                        ", which can join free pages that lie apart.");
   }
   if (told.clues.Has(Clue::kMaxSplitSizeOn)) return "";
   constexpr std::string_view kWhy =
@@ -131,10 +137,10 @@ std::string PyTorchPlacement(const State& state, Platform platform) {
   if (!told.settings_variable.empty() || told.clues.Has(Clue::kWindows)) {
     return absl::StrCat(set("max_split_size_mb:128"), kWhy);
   }
-  return absl::StrCat(
-      set("max_split_size_mb:128"), " (PyTorch 1.10 or later)", kWhy,
-      " This job's PyTorch is 2.0 or older; an upgrade brings "
-      "`expandable_segments`, which does more.");
+  return absl::StrCat(set("max_split_size_mb:128"), " (PyTorch 1.10 or later)",
+                      kWhy,
+                      " This job's PyTorch is 2.0 or older; an upgrade brings "
+                      "`expandable_segments`, which does more.");
 }
 
 // Where in the job it failed says what fills the memory.
@@ -259,9 +265,14 @@ Remedies ForOnnxRuntime() {
 
 Remedies ForBfc(const State& state) {
   return {
-      .raise_limit =
-          "Raise the limit if the device has more; `bfc fit` finds the limit "
-          "that a trace of the job needs.",
+      .raise_limit = state.stated.device_bytes && !state.stated.cap_bytes
+                         ? ""
+                         : "Raise the limit if the device has more; `bfc fit` "
+                           "finds the limit "
+                           "that a trace of the job needs.",
+      .raise_cap =
+          "Raise or remove the cap: bfc's option `limit`, or the program's "
+          "`set_per_process_memory_fraction`.",
       .place_better =
           state.stated.page_size
               ? "Try a smaller page_size: the free bytes share their pages "
@@ -269,6 +280,10 @@ Remedies ForBfc(const State& state) {
               : "Use growth=paged with policy=compact, bfc's defaults: free "
                 "pages then move to where they are needed.",
       .pad_less = "Use policy=compact, which always splits a free chunk.",
+      .log_more = state.complete
+                      ? ""
+                      : "To see who holds the memory, add `--dump state.pb` to "
+                        "`bfc run`, and analyze that file.",
   };
 }
 
@@ -283,12 +298,11 @@ Remedies OnHost(const Remedies& on_device, Framework framework,
       "feed large arrays in batches.";
   remedies.hold_less = "";
   if (framework == Framework::kTensorFlow || framework == Framework::kJax) {
-    remedies.raise_limit =
-        absl::StrCat("If the machine has RAM to spare, raise `",
-                     framework == Framework::kJax
-                         ? "XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB"
-                         : "TF_GPU_HOST_MEM_LIMIT_IN_MB",
-                     "`, this pool's limit.");
+    remedies.raise_limit = absl::StrCat(
+        "If the machine has RAM to spare, raise `",
+        framework == Framework::kJax ? "XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB"
+                                     : "TF_GPU_HOST_MEM_LIMIT_IN_MB",
+        "`, this pool's limit.");
   }
   return remedies;
 }

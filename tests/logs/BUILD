@@ -41,3 +41,31 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "causes_test",
+    srcs = [
+        "causes_test.cc",
+        "read_text.h",
+        "retelling_test.cc",
+    ],
+    data = [
+        "//tests/data/logs",
+        "//tests/data/messages",
+    ],
+    tags = ["sanitize"],
+    deps = [
+        "//allocator/state",
+        "//allocator/state:verdict",
+        "//dump/analysis:explain_state",
+        "//dump/formats:check_state",
+        "//dump/formats:input",
+        "//dump/formats:memory_dump",
+        "//dump/formats:read",
+        "//dump/formats/logs",
+        "//dump/model",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)

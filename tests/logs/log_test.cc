@@ -256,7 +256,10 @@ TEST(LogTest, PyTorchFiguresStayRounded) {
   const State& state = contents.states[0];
   EXPECT_EQ(state.origin, "[rank1] GPU 1");
   EXPECT_EQ(state.framework, Framework::kPyTorch);
-  EXPECT_EQ(state.stated.free_bytes->low / kMiB, 213);
+  // What is "allocated in private pools" is idle too.
+  const ByteRange unallocated =
+      *state.stated.free_bytes - *state.stated.private_free_bytes;
+  EXPECT_EQ(unallocated.middle() / kMiB, 213);
   EXPECT_FALSE(state.stated.free_bytes->exact());
   const uint64_t outside_mib = state.stated.outside_bytes->low / kMiB;
   EXPECT_NEAR(outside_mib, 26 * 1024, 32);

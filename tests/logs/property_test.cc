@@ -104,7 +104,10 @@ TEST(LogPropertyTest, EveryDialectGivesTheTruth) {
 }
 
 TEST(LogPropertyTest, TheWayOfSavingChangesNothing) {
-  for (int seed = 0; seed < kSeeds; ++seed) {
+  // Two ranks wrapped between words, with every long record at one width.
+  std::vector<int> seeds = {3545};
+  for (int seed = 0; seed < kSeeds; ++seed) seeds.push_back(seed);
+  for (const int seed : seeds) {
     std::mt19937_64 random(seed);
     const Dialect dialect = DialectOf(seed);
     const Saving saving = Saving::Random(random);

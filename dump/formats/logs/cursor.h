@@ -55,6 +55,7 @@ class Cursor {
   const Passage& passage() const { return passage_; }
   size_t at() const { return at_; }
   void Skip(size_t size) { at_ += size; }
+  void MoveTo(size_t at) { at_ = at; }
 
  private:
   bool Read(std::string_view text);

@@ -271,7 +271,7 @@ void Dump::Add(const Record& record) {
 }
 
 bool Dump::HasFigures() const {
-  return !bins.empty() || !chunks.empty() || sum || totals ||
+  return !bins.empty() || !chunks.empty() || !sizes.empty() || sum || totals ||
          (statistics[Statistic::kInUse] && statistics[Statistic::kMaxInUse]);
 }
 
@@ -288,6 +288,12 @@ State StateOf(Dump dump, const Names& names) {
   state.largest_alloc_size =
       ExactOrNothing(dump.statistics[Statistic::kMaxAllocSize]);
   state.stated = StatedFigures(dump);
+  if (dump.chunks.empty()) {
+    for (const SizeRow& row : dump.sizes) {
+      state.circumstances.listed_buffers.push_back(
+          {ByteRange::Exactly(row.size), row.count});
+    }
+  }
 
   const std::vector<Region> filled = FilledRegions(dump);
   if (!SortChunks(dump.chunks)) return state;

@@ -33,12 +33,22 @@ Framework FrameworkOfPath(std::string_view path) {
   return Framework::kTensorFlow;
 }
 
+bool IsTensorFlowPath(std::string_view path) {
+  return absl::StrContains(path, "external/local_") ||
+         absl::StrContains(path, "tensorflow/co");
+}
+
 std::optional<Fact> ReadHeader(Parse& parse) {
   Cursor& cursor = parse.cursor;
   const std::optional<std::string> name = cursor.Until(")", 100);
   if (!name || !cursor.Match("ran out of memory")) return std::nullopt;
   ByteRange asked;
   if (!cursor.Match("trying to allocate", &asked)) return parse.Damaged();
+  const auto match_end = [&cursor] {
+    return cursor.Match("from the lower end") ||
+           cursor.Match("from the upper end");
+  };
+  match_end();
   if (cursor.Match("with") || cursor.Match(". The")) {
     cursor.Until("available.", 200);
     return Tolerated{};
@@ -50,8 +60,8 @@ std::optional<Fact> ReadHeader(Parse& parse) {
   uint64_t rounded = 0;
   const bool exact = cursor.Match("(rounded to", &rounded, ")");
   if (exact) header.request = ByteRange::Exactly(rounded);
-  if (cursor.Match("from the lower end") ||
-      cursor.Match("from the upper end")) {
+  // The newest XLA, which JAX has first, unless the path says otherwise.
+  if (match_end() && !IsTensorFlowPath(parse.Context(100))) {
     header.framework = Framework::kJax;
   }
   if (cursor.Match("requested by op")) {

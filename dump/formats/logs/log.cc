@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "allocator/state/state.h"
 #include "dump/formats/input.h"
+#include "dump/formats/logs/copies.h"
 #include "dump/formats/logs/histories.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/reports.h"
@@ -22,9 +23,16 @@ std::string KindOf(const Contents& contents) {
   if (contents.states.empty()) {
     return contents.histories.empty() ? "log" : "TensorFlow __LOG_MEMORY__ log";
   }
-  switch (contents.states.front().framework) {
+  const State& first = contents.states.front();
+  if (!first.circumstances.library.empty()) {
+    return first.circumstances.library + " out-of-memory log";
+  }
+  switch (first.framework) {
+    case Framework::kUnknown:
+      return "out-of-memory log";
     case Framework::kJax:
       return "JAX out-of-memory log";
+    case Framework::kBfc:
     case Framework::kPyTorch:
       return "PyTorch out-of-memory log";
     case Framework::kOnnxRuntime:
@@ -44,6 +52,7 @@ absl::StatusOr<Contents> ReadLog(Input& input) {
   }
   internal::logs::Log log = std::move(scanner).Finish();
   IdentifyWriters(log);
+  DropCopies(log);
 
   Contents contents;
   absl::Status status = AddReports(log, contents);

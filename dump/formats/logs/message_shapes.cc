@@ -1,5 +1,5 @@
-// Failures that take one message: TensorFlow's and XLA's errors, and all that
-// ONNX Runtime and PyTorch say.
+// The errors that belong with other lines of a log: TensorFlow's and XLA's with
+// their dumps, and ONNX Runtime's with its arenas. wordings.cc has the rest.
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "dump/formats/logs/cursor.h"
@@ -25,23 +25,6 @@ namespace {
 
 using Form = Message::Form;
 using Telling = Message::Telling;
-
-// Judges by whichever mark stands nearer to the message.
-Telling TellingOf(const Parse& parse, std::string_view logged_mark) {
-  const Passage& passage = parse.cursor.passage();
-  const std::string_view context = parse.Context(1024);
-  if (passage.pieces()[passage.PieceAt(parse.begin)].line->echo ||
-      absl::StrContains(parse.Context(100), "UnfilteredStackTrace")) {
-    return Telling::kEcho;
-  }
-  // One past the mark, or 0 if there is none.
-  const size_t logged = std::max(context.rfind(logged_mark) + 1,
-                                 context.rfind("Executionofreplica") + 1);
-  const size_t raised =
-      std::max(context.rfind("Error:") + 1, context.rfind("Error]") + 1);
-  if (logged == raised) return Telling::kUnclear;
-  return logged > raised ? Telling::kLogged : Telling::kRaised;
-}
 
 Message NewMessage(Form form, Telling telling, Framework framework,
                    ByteRange request) {
@@ -91,11 +74,13 @@ std::optional<Fact> ReadTensorError(Parse& parse) {
                                Framework::kTensorFlow, RoundedRequest(asked));
   if (size && cursor.Until("byallocator", 100)) {
     std::string name = cursor.LastName();
+    if (name == "bfc") message.state->framework = Framework::kBfc;
     if (!name.empty()) message.state->allocator_name = std::move(name);
   }
   return message;
 }
 
+template <Platform kPlatform>
 std::optional<Fact> ReadXlaError(Parse& parse) {
   ByteRange asked;
   uint64_t bytes = 0;
@@ -107,11 +92,17 @@ std::optional<Fact> ReadXlaError(Parse& parse) {
                           absl::StrContains(context, "ResourceExhaustedError");
   const bool jax = absl::StrContains(context, "RuntimeError") ||
                    absl::StrContains(context, "Executionofreplica");
-  return NewMessage(Form::kXla, TellingOf(parse, ".cc:"),
-                    tensorflow ? Framework::kTensorFlow
-                    : jax      ? Framework::kJax
-                               : Framework::kUnknown,
-                    RoundedRequest(asked));
+  Message message = NewMessage(Form::kXla, TellingOf(parse, ".cc:"),
+                               tensorflow ? Framework::kTensorFlow
+                               : jax      ? Framework::kJax
+                                          : Framework::kUnknown,
+                               RoundedRequest(asked));
+  message.state->circumstances.platform = kPlatform;
+  // On the CPU, XLA keeps no pool.
+  if (kPlatform == Platform::kHost)
+    message.state->stated.backing_refused = true;
+  ReadBufferTable(parse, message.state->circumstances);
+  return message;
 }
 
 std::optional<Message> ReadArenaRequest(Parse& parse) {
@@ -198,91 +189,22 @@ std::optional<Fact> ReadArenaPool(Parse& parse) {
   return line;
 }
 
-struct PyTorchFigures {
-  ByteRange capacity;
-  std::optional<ByteRange> device_free;
-  std::optional<ByteRange> allowed;
-  ByteRange allocated;
-  ByteRange cached;
-  ByteRange reserved;
-};
-
-// PyTorch 1.0 to 2.0, after "(GPU 0; S total capacity;".
-bool ReadOldFigures(Cursor& cursor, PyTorchFigures& figures) {
-  ByteRange size;
-  if (!cursor.Match(&figures.allocated, "already allocated;", &size, "free;")) {
-    return false;
-  }
-  figures.device_free = size;
-  if (cursor.Match(&size, "allowed;")) figures.allowed = size;
-  if (cursor.Match(&figures.cached, "cached")) {
-    figures.reserved = figures.allocated + figures.cached;
-    return true;
-  }
-  if (!cursor.Match(&figures.reserved, "reserved")) return false;
-  figures.cached = figures.reserved - figures.allocated;
-  return true;
-}
-
-// PyTorch 2.1 on, after "GPU 0 has a total capacity of S".
-bool ReadNewFigures(Cursor& cursor, PyTorchFigures& figures) {
-  ByteRange size;
-  uint64_t process = 0;
-  if (cursor.Match("of which", &size, "is free")) figures.device_free = size;
-  cursor.Match(".");
-  while (cursor.Match("Process", &process, "has", &size, "memory in use.") ||
-         cursor.Match("Including non-PyTorch memory, this process has", &size,
-                      "memory in use.")) {
-  }
-  if (cursor.Match(&size, "allowed;")) figures.allowed = size;
-  if (!cursor.Match("Of the allocated memory", &figures.allocated,
-                    "is allocated by PyTorch,")) {
-    return false;
-  }
-  if (cursor.Match("with", &size, "allocated in private pools")) {
-    cursor.Until("),", 40);
-  }
-  if (!cursor.Match("and", &figures.cached, "is reserved")) return false;
-  figures.reserved = figures.allocated + figures.cached;
-  // With private pools, some releases subtract too much and wrap around.
-  return figures.cached.high < kLargestSize;
-}
-
-std::optional<Fact> ReadPyTorchError(Parse& parse) {
+// The driver would not let the pool grow, and the pool will ask for less.
+std::optional<Fact> ReadRefusedGrowth(Parse& parse) {
   Cursor& cursor = parse.cursor;
-  ByteRange request;
-  cursor.Match("**");  // People often put these words in bold.
-  if (!cursor.Match("Tried to allocate")) return std::nullopt;
-  if (!cursor.Match(&request)) return parse.Damaged();
-  Message message = NewMessage(Form::kPyTorch, TellingOf(parse, ".cpp:"),
-                               Framework::kPyTorch, request);
-  Figures& stated = message.state->stated;
+  while (cursor.Match("RESOURCE_EXHAUSTED") || cursor.Match(":")) {
+  }
+  if (cursor.Match("CUDA_ERROR_OUT_OF_MEMORY") ||
+      cursor.Match("HIP_ERROR_OutOfMemory") ||
+      cursor.Match("hipErrorOutOfMemory")) {
+    return Tolerated{};
+  }
+  return std::nullopt;
+}
 
-  const bool is_old = cursor.Match("(GPU");
-  uint64_t device = 0;
-  if ((is_old || cursor.Match(". GPU")) && cursor.Match(&device)) {
-    message.state->origin = absl::StrCat("GPU ", device);
-  }
-  PyTorchFigures figures;
-  const bool has_capacity =
-      is_old ? cursor.Match(";", &figures.capacity, "total capacity;")
-             : cursor.Match("has a total capacity of", &figures.capacity) ||
-                   cursor.Match("has a total capacty of", &figures.capacity);
-  if (!has_capacity || !(is_old ? ReadOldFigures(cursor, figures)
-                                : ReadNewFigures(cursor, figures))) {
-    // The part that is missing may have named a lower limit.
-    if (has_capacity) stated.limit_bytes = ByteRange{0, figures.capacity.high};
-    message.cut = parse.damaged = true;
-    return message;
-  }
-  stated.bytes_in_use = figures.allocated;
-  stated.free_bytes = figures.cached;
-  stated.limit_bytes = figures.allowed.value_or(figures.capacity);
-  if (figures.device_free) {
-    stated.outside_bytes =
-        figures.capacity - (*figures.device_free + figures.reserved);
-  }
-  return message;
+std::optional<Fact> ReadRefusedDeviceMemory(Parse& parse) {
+  if (!parse.cursor.Until("bytes)", 48)) return std::nullopt;
+  return ReadRefusedGrowth(parse);
 }
 
 template <typename T>
@@ -293,23 +215,40 @@ std::optional<Fact> Only(Parse& /*parse*/) {
 constexpr std::array kShapes = std::to_array<Shape>({
     {"OOMwhenallocatingtensorwithshape[", ReadTensorError},
     {"OOMwhenallocatingtensorofshape[", ReadTensorError},
-    {"Outofmemorywhiletryingtoallocate", ReadXlaError},
-    {"Outofmemoryallocating", ReadXlaError},
-    {"Failedtoallocaterequestfor", ReadXlaError},
-    {"fromdevice:CUDA_ERROR_OUT_OF_MEMORY", Only<Tolerated>},
+    {"Outofmemorywhiletryingtoallocate", ReadXlaError<Platform::kUnknown>},
+    {"Failedtoallocaterequestfor", ReadXlaError<Platform::kUnknown>},
+    {"Outofmemoryallocating", ReadXlaError<Platform::kHost>},
+    {"Outofhostmemorywhiletryingtoallocate",
+     ReadXlaError<Platform::kPinnedHost>},
+    {"fromdevice:", ReadRefusedGrowth},
+    {"Failedtoallocatedevicememoryof", ReadRefusedDeviceMemory},
     {"Availablememoryof", ReadArenaAtLimit},
     {"Failedtoallocatememoryforrequestedbufferofsize", ReadArenaRefused},
     {"CreatingBFCArenafor", ReadArenaCreated},
     {"ExtendingBFCArenafor", ReadArenaGrowing},
     {"ReservingmemoryinBFCArenafor", ReadArenaReserving},
     {"Totalallocatedbytes:", ReadArenaPool},
-    {"CUDAoutofmemory.", ReadPyTorchError},
-    {"HIPoutofmemory.", ReadPyTorchError},
-    {"XPUoutofmemory.", ReadPyTorchError},
     {"Traceback(mostrecentcalllast)", Only<Traceback>},
 });
 
 }  // namespace
+
+// Judges by whichever mark stands nearer to the message.
+Message::Telling TellingOf(const Parse& parse, std::string_view logged_mark) {
+  const Passage& passage = parse.cursor.passage();
+  const std::string_view context = parse.Context(1024);
+  if (passage.pieces()[passage.PieceAt(parse.begin)].line->echo ||
+      absl::StrContains(parse.Context(100), "UnfilteredStackTrace")) {
+    return Telling::kEcho;
+  }
+  // One past the mark, or 0 if there is none.
+  const size_t logged = std::max(context.rfind(logged_mark) + 1,
+                                 context.rfind("Executionofreplica") + 1);
+  const size_t raised =
+      std::max(context.rfind("Error:") + 1, context.rfind("Error]") + 1);
+  if (logged == raised) return Telling::kUnclear;
+  return logged > raised ? Telling::kLogged : Telling::kRaised;
+}
 
 std::span<const Shape> MessageShapes() { return kShapes; }
 

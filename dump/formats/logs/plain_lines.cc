@@ -1,6 +1,7 @@
 #include "dump/formats/logs/plain_lines.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -21,6 +22,26 @@ namespace {
 
 // Longer lines are wrapped, which bounds the work on any one of them.
 constexpr size_t kLongestLine = 16 << 10;
+
+// What rsyslog, web pages and editors put for white space and control codes.
+constexpr auto kStandIns =
+    std::to_array<std::pair<std::string_view, std::string_view>>({
+        {"#011", "\t"},
+        {"#012", "\n"},
+        {"#015", "\r"},
+        {"#033", "\x1b"},
+        {"&nbsp;", " "},
+        {"&#160;", " "},
+        {"\u00A0", " "},
+        {"\u2002", " "},
+        {"\u2003", " "},
+        {"\u2007", " "},
+        {"\u2009", " "},
+        {"\u202F", " "},
+        {"\u3000", " "},
+        {"\u200B", ""},
+        {"\uFEFF", ""},
+    });
 
 struct JsonValue {
   std::string_view key;  // Empty in an array.
@@ -95,6 +116,13 @@ bool PlainLines::AddJsonStrings(std::string_view raw, bool terminated,
 
 void PlainLines::AddText(std::string_view text, bool terminated, bool echo,
                          Sink sink) {
+  std::string restored;
+  const auto may_stand_in = [](char c) {
+    return c == '#' || c == '&' || !absl::ascii_isascii(c);
+  };
+  if (std::ranges::any_of(text, may_stand_in)) {
+    text = restored = absl::StrReplaceAll(text, kStandIns);
+  }
   while (!text.empty()) {
     const size_t size = text.size();
     DropLineNumber(text);
@@ -105,12 +133,7 @@ void PlainLines::AddText(std::string_view text, bool terminated, bool echo,
     for (; at < std::min(text.size(), kLongestLine); ++at) {
       const char c = text[at];
       if (c == '\n' || c == '\r') break;
-      if (c == '\xC2' && text.substr(at + 1, 1) == "\xA0") {
-        line.text += ' ';  // Web pages turn spaces into no-break spaces.
-        ++at;
-      } else if (IsVisible(c)) {
-        line.text += c == '\t' ? ' ' : c;
-      }
+      if (IsVisible(c)) line.text += c == '\t' ? ' ' : c;
     }
     line.width = dropped + line.text.size();
     line.raw_width = dropped + at;

@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
+#include "dump/formats/logs/clues.h"
 
 namespace bfc::internal::logs {
 
@@ -111,9 +112,11 @@ struct Statistic {
 
 struct Picture {};
 
+struct Wording;
+
 // A failure told in one message. Programs tell of it more than once.
 struct Message {
-  enum class Form : uint8_t { kTensor, kXla, kOnnxRuntime, kPyTorch };
+  enum class Form : uint8_t { kTensor, kXla, kOnnxRuntime, kShort };
   enum class Telling : uint8_t {
     kLogged,
     kRaised,
@@ -124,6 +127,7 @@ struct Message {
   Telling telling = Telling::kUnclear;
   bool cut = false;
   std::unique_ptr<State> state;
+  const Wording* wording = nullptr;  // For kShort.
 };
 
 struct Traceback {};
@@ -160,6 +164,7 @@ struct Record {
   Fact fact;
   uint32_t process = 0;  // Index into Log::processes.
   uint32_t thread = 0;   // 0 if the line names none.
+  uint64_t digest = 0;   // Of its text.
   double clock = -1;     // Seconds since midnight, if the line has a time.
 
   template <typename T>
@@ -173,6 +178,7 @@ struct Log {
   Names names;
   // What the lines' prefixes say besides time and place, such as "[rank1]:".
   std::vector<std::string> processes;
+  Setting setting;
 };
 
 }  // namespace bfc::internal::logs

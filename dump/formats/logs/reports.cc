@@ -1,6 +1,8 @@
 #include "dump/formats/logs/reports.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -8,19 +10,26 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "dump/formats/limits.h"
 #include "dump/formats/logs/arenas.h"
+#include "dump/formats/logs/asides.h"
+#include "dump/formats/logs/clues.h"
+#include "dump/formats/logs/copies.h"
 #include "dump/formats/logs/dump.h"
 #include "dump/formats/logs/order.h"
 #include "dump/formats/logs/records.h"
+#include "dump/formats/logs/wordings.h"
 #include "dump/model/contents.h"
 
 namespace bfc::internal::logs {
@@ -31,6 +40,25 @@ using Telling = Message::Telling;
 
 // How many reports back a message may find the failure that it repeats.
 constexpr size_t kMemory = 1024;
+// The same figures this many seconds later are another failure.
+constexpr double kSecondsToRetell = 30;
+// So short a text is a paste, chosen for the error that it shows.
+constexpr uint64_t kLinesOfAPaste = 4;
+
+constexpr auto kTellingFigures =
+    std::to_array({&Figures::bytes_in_use, &Figures::free_bytes,
+                   &Figures::pool_bytes, &Figures::room_bytes,
+                   &Figures::device_bytes, &Figures::device_free_bytes});
+
+auto Fullness(const Message& message) {
+  const State& state = *message.state;
+  return std::tuple(
+      !message.cut,
+      std::ranges::count_if(
+          kTellingFigures,
+          [&state](auto figure) { return (state.stated.*figure).has_value(); }),
+      state.circumstances.listed_buffers.size());
+}
 
 struct Report {
   uint32_t process = 0;
@@ -45,6 +73,9 @@ struct Report {
   std::optional<State> state;  // From that message, if there is no dump.
   bool logged = false;
   bool raised = false;
+  double clock = -1;  // Of its last telling.
+  Clues clues;        // Of all its tellings.
+  std::vector<const Message*> warnings;
 
   std::optional<ByteRange> Request() const {
     if (!dump) return message->state->stated.failed_request_bytes;
@@ -60,22 +91,29 @@ bool Concerns(const Message& message, const Report& report) {
     return false;
   }
   if (report.dump) return message.form <= Form::kXla;
-  const Figures& known = report.message->state->stated;
-  return message.form == report.message->form &&
-         (message.cut || report.message->cut ||
-          (figures.room_bytes == known.room_bytes &&
-           figures.bytes_in_use == known.bytes_in_use));
+  const Message& known = *report.message;
+  if (message.form != known.form) return false;
+  if (message.form != Form::kShort) {
+    return figures.room_bytes == known.state->stated.room_bytes;
+  }
+  const bool partial = message.cut || known.cut;
+  const std::string& device = known.state->origin;
+  return (partial || message.wording == known.wording) &&
+         (message.state->origin == device || message.state->origin.empty() ||
+          device.empty()) &&
+         std::ranges::all_of(kTellingFigures, [&](auto figure) {
+           const std::optional<ByteRange>& told = known.state->stated.*figure;
+           return partial ? Overlap((figures.*figure).value_or(kAnything),
+                                    told.value_or(kAnything))
+                          : figures.*figure == told;
+         });
 }
 
 // A failure is logged once and raised once, so a second of either is another.
 bool Repeats(const Message& message, const Report& report) {
   if (report.dump || message.telling == Telling::kEcho ||
-      (message.telling == Telling::kRaised && message.form != Form::kPyTorch))
+      message.telling == Telling::kRaised || message.form == Form::kTensor) {
     return true;
-  if (message.form == Form::kTensor) return true;
-  if (message.form == Form::kPyTorch) {
-    return !(report.logged || report.raised) || message.cut ||
-           report.message->cut;
   }
   return message.telling == Telling::kLogged ? !report.logged : !report.raised;
 }
@@ -94,11 +132,18 @@ bool ProcessesInterleave(const Log& log) {
 class Gatherer {
  public:
   explicit Gatherer(const Log& log)
-      : log_(log), interleaved_(ProcessesInterleave(log)) {}
+      : log_(log),
+        interleaved_(ProcessesInterleave(log)),
+        is_list_(log.setting.lines == log.records.size() &&
+                 std::ranges::all_of(log.records, &Record::As<Message>)) {}
 
   void Add(const Record& record) {
     if (const auto* message = record.As<Message>()) {
-      AddMessage(record, *message);
+      if (message->wording && message->wording->role != Role::kFailure) {
+        asides_.Add(record);
+      } else {
+        AddMessage(record, *message);
+      }
     } else if (const auto* line = record.As<ArenaLine>()) {
       arenas_[record.process].Add(*line);
     } else if (record.As<Tolerated>()) {
@@ -112,12 +157,27 @@ class Gatherer {
   size_t size() const { return reports_.size(); }
 
   void Finish(Contents& contents) && {
+    std::vector<Asides::Told> failures;
     for (Report& report : reports_) {
       if (report.dump && !report.dump->header && !report.dump->HasFigures() &&
           !report.message) {
         continue;
       }
-      contents.states.push_back(Finish(report));
+      failures.emplace_back(report.process, Finish(report));
+    }
+    const Setting& setting = log_.setting;
+    asides_.AddFailures(
+        log_,
+        setting.died || (setting.lines <= kLinesOfAPaste && tolerated_ == 0),
+        failures);
+    for (auto& [process, state] : failures) {
+      const std::string& label = log_.processes[process];
+      const bool has_both = !label.empty() && !state.origin.empty();
+      state.origin = absl::StrCat(label, has_both ? " " : "", state.origin);
+      Circumstances& told = state.circumstances;
+      told.clues.Add(setting.clues);
+      if (told.platform == Platform::kUnknown) told.platform = setting.platform;
+      contents.states.push_back(std::move(state));
     }
     AddNotes(contents);
   }
@@ -157,23 +217,47 @@ class Gatherer {
       report = &reports_.emplace_back(Report{.process = record.process,
                                              .dump = std::make_unique<Dump>(),
                                              .interrupted = interrupts});
+      report->warnings = asides_.TakeWarnings(record.process);
     }
     report->dump->Add(record);
     report->place = place;
     has_dump_ |= report->dump->header || report->dump->HasFigures();
   }
 
+  // Programs log, wrap and raise one error many times over, and its figures
+  // are too fine to recur by chance.
+  bool Retells(const Record& record, const Message& message,
+               const Report& report) const {
+    const Message& known = *report.message;
+    if (message.telling == Telling::kEcho || known.telling == Telling::kEcho) {
+      return true;
+    }
+    if (AreRanks(log_, record.process, report.process)) return false;
+    if (message.cut || known.cut) return true;
+    if (record.clock >= 0 && report.clock >= 0) {
+      return std::abs(record.clock - report.clock) < kSecondsToRetell;
+    }
+    // PyTorch's errors and no other line are a list, such as grep makes.
+    return !is_list_ ||
+           !message.state->circumstances.clues.Has(Clue::kRequestIsSegment) ||
+           message.telling != Telling::kRaised ||
+           known.telling != Telling::kRaised || record.clock != report.clock;
+  }
+
   // The report that a message is about, if it is not the first word of one.
   Report* Repeated(const Record& record, const Message& message) {
     // A spoilt prefix may have put its other telling under another process.
-    const bool crosses_processes = message.telling == Telling::kEcho ||
-                                   (message.telling != Telling::kUnclear &&
-                                    message.form != Form::kPyTorch);
+    const bool crosses_processes =
+        message.telling != Telling::kUnclear || message.form == Form::kShort;
     Report* found = nullptr;
     const size_t oldest = reports_.size() - std::min(reports_.size(), kMemory);
     for (size_t i = reports_.size(); i > oldest; --i) {
       Report& report = reports_[i - 1];
-      if (!Concerns(message, report) || !Repeats(message, report)) continue;
+      if (!Concerns(message, report) ||
+          !(message.form == Form::kShort ? Retells(record, message, report)
+                                         : Repeats(message, report))) {
+        continue;
+      }
       if (report.process == record.process) return &report;
       if (!found && (report.dump || crosses_processes)) found = &report;
     }
@@ -186,19 +270,27 @@ class Gatherer {
   }
 
   void AddMessage(const Record& record, const Message& message) {
+    has_bfc_error_ |= message.form == Form::kShort &&
+                      message.state->framework == Framework::kBfc;
+    // TensorFlow passes on the failure of an allocator that is not its own.
+    if (has_bfc_error_ && message.state->allocator_name == "bfc") return;
     Report* report = Repeated(record, message);
     const bool is_new = report == nullptr;
     if (is_new) {
       // It may name any of the failures before it.
       if (message.form == Form::kTensor && has_dump_) return;
       report = &reports_.emplace_back(Report{.process = record.process});
+      report->warnings = asides_.TakeWarnings(record.process);
     }
+    report->clock = record.clock;
+    report->clues.Add(message.state->circumstances.clues);
     if (message.telling != Telling::kEcho) {
       const bool logged = message.telling == Telling::kLogged ||
                           (message.telling == Telling::kUnclear && is_new);
       (logged ? report->logged : report->raised) = true;
     }
-    if (report->message && !report->message->cut) return;
+    if (report->message && Fullness(*report->message) >= Fullness(message))
+      return;
     report->message = &message;
     if (report->dump) return;
     report->state = *message.state;
@@ -211,6 +303,10 @@ class Gatherer {
   static void Complete(State& state, const Message& message) {
     const State& told = *message.state;
     if (told.framework != Framework::kUnknown) state.framework = told.framework;
+    if (!told.circumstances.listed_buffers.empty()) {
+      state.circumstances.listed_buffers = told.circumstances.listed_buffers;
+    }
+    state.circumstances.function_bytes = told.circumstances.function_bytes;
     if (!state.allocator_name) state.allocator_name = told.allocator_name;
     std::optional<ByteRange>& request = state.stated.failed_request_bytes;
     const ByteRange asked = *told.stated.failed_request_bytes;
@@ -230,14 +326,19 @@ class Gatherer {
       headless_ += !has_header;
     } else {
       state = std::move(*report.state);
-      if (state.framework == Framework::kUnknown) {
+      if (state.framework == Framework::kUnknown &&
+          report.message->form == Form::kXla) {
         state.framework = Framework::kJax;
       }
       cut_messages_ += report.message->cut;
     }
-    const std::string& process = log_.processes[report.process];
-    const bool has_both = !process.empty() && !state.origin.empty();
-    state.origin = absl::StrCat(process, has_both ? " " : "", state.origin);
+    state.circumstances.clues.Add(report.clues);
+    Asides::Explain(report.warnings, state);
+    if (!state.stated.failed_request_bytes) {
+      state.circumstances.meaning =
+          "This is part of the dump that the allocator prints when a request "
+          "fails, but the line that names the request is missing.";
+    }
     return state;
   }
 
@@ -255,29 +356,46 @@ class Gatherer {
          "has a cut or damaged list of chunks; the figures come from what "
          "is left.");
     note(headless_, "lacks the line that names the failed request.");
-    note(cut_messages_, "has only the start of the message.");
+    note(cut_messages_, "has only part of the message.");
     note(mixed_,
          "mixes the lines of several dumps, with no rank or thread id to tell "
          "them apart. Set TF_BFC_MEMORY_DUMP=PREFIX to get a file for each.");
-    if (!contents.states.empty()) return;
+    if (contents.states.empty()) AddWarnings(contents);
+  }
+
+  // For a log that names no failure.
+  void AddWarnings(Contents& contents) const {
+    std::vector<std::string> sentences = asides_.LooseWarnings();
+    const bool is_harmless = sentences.empty() && !log_.setting.died;
     if (tolerated_ > 0) {
-      contents.notes.push_back(absl::StrCat(
-          "Nothing failed. The log warns of ", tolerated_,
+      sentences.push_back(absl::StrCat(
+          "The log warns of ", tolerated_,
           tolerated_ == 1 ? " request" : " requests",
-          " for memory that the program could do without; it may run faster "
-          "with more."));
+          " for memory that the program could do without",
+          log_.setting.died ? "." : "; it may run faster with more."));
     } else if (!arenas_.empty()) {
-      contents.notes.emplace_back(
-          "Nothing failed. The log only shows ONNX Runtime's arenas growing.");
+      sentences.emplace_back("The log shows ONNX Runtime's arenas growing.");
     }
+    if (sentences.empty()) return;
+    contents.notes.push_back(absl::StrCat(
+        is_harmless ? "Nothing failed. "
+        : log_.setting.died
+            ? "The job met an error or was killed, but the log names no failed "
+              "allocation. Read its last error: a library may have found no "
+              "memory outside the pool, or the machine no RAM. "
+            : "The log names no failed allocation. ",
+        absl::StrJoin(sentences, " ")));
   }
 
   const Log& log_;
   const bool interleaved_;
+  const bool is_list_;
   std::deque<Report> reports_;
   absl::flat_hash_map<Writer, Report*> writing_;
   absl::flat_hash_map<uint32_t, Arenas> arenas_;
+  Asides asides_;
   bool has_dump_ = false;
+  bool has_bfc_error_ = false;
 
   size_t tolerated_ = 0;
   size_t cut_lists_ = 0;

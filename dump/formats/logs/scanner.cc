@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -42,7 +44,8 @@ constexpr size_t kFewRecords = 32;
 class Anchors {
  public:
   Anchors() {
-    for (const auto shapes : {DumpShapes(), MessageShapes(), EventShapes()}) {
+    for (const auto shapes :
+         {DumpShapes(), MessageShapes(), ShortShapes(), EventShapes()}) {
       for (const Shape& shape : shapes) {
         shapes_[static_cast<uint8_t>(shape.anchor[0])].push_back(shape);
         pairs_.set(Pair(shape.anchor));
@@ -50,13 +53,10 @@ class Anchors {
     }
   }
 
-  // Requires two characters.
-  const Shape* Starting(std::string_view text) const {
-    if (!pairs_[Pair(text)]) return nullptr;
-    for (const Shape& shape : shapes_[static_cast<uint8_t>(text[0])]) {
-      if (text.starts_with(shape.anchor)) return &shape;
-    }
-    return nullptr;
+  // Those that may stand at the start of `text`, which has two characters.
+  std::span<const Shape> Candidates(std::string_view text) const {
+    if (!pairs_[Pair(text)]) return {};
+    return shapes_[static_cast<uint8_t>(text[0])];
   }
 
  private:
@@ -68,11 +68,38 @@ class Anchors {
   std::array<std::vector<Shape>, 256> shapes_;
 };
 
+struct Attempt {
+  Parse parse;
+  std::optional<Fact> fact;
+
+  auto Merit() const { return std::pair(fact.has_value(), parse.cursor.at()); }
+};
+
+// Of the records that begin at `at`, the longest; else one that is damaged.
+std::optional<Attempt> BestAttempt(std::span<const Shape> shapes,
+                                   const Passage& passage, size_t at,
+                                   size_t previous_end, Names& names) {
+  const std::string_view text = passage.text().substr(at);
+  std::optional<Attempt> best;
+  for (const Shape& shape : shapes) {
+    if (!text.starts_with(shape.anchor)) continue;
+    Attempt attempt = {Parse{Cursor(passage, at + shape.anchor.size()), at,
+                             previous_end, names, shape.variant}};
+    attempt.fact = shape.read(attempt.parse);
+    if ((attempt.fact || attempt.parse.damaged) &&
+        (!best || attempt.Merit() > best->Merit())) {
+      best.emplace(std::move(attempt));
+    }
+  }
+  return best;
+}
+
 struct Found {
   Fact fact;
   size_t line = 0;
   size_t begin = 0;
   size_t previous_end = 0;
+  uint64_t digest = 0;
 };
 
 // Also gives the prefix as it stands, in `text`.
@@ -98,6 +125,18 @@ Prefix PrefixOf(const Found& found, const Passage& passage,
   if (prefix.process.empty() && prefix.thread == 0 && wrapping.IsWrapped()) {
     text = wrapping.PrefixOf(found.begin, found.previous_end, true);
     prefix = ParsePrefix(text);
+  } else if (wrapping.IsWrapped() && !known.contains(prefix.process) &&
+             ClockOf(text) < 0) {
+    // Lines that are all alike break at one width even between words, and then
+    // a line that broke early does not look full.
+    std::string longer =
+        wrapping.PrefixOf(found.begin, found.previous_end, true);
+    Prefix whole = ParsePrefix(longer);
+    if (std::ranges::any_of(whole.process, absl::ascii_isalnum) &&
+        known.contains(whole.process)) {
+      prefix = std::move(whole);
+      text = std::move(longer);
+    }
   }
   const std::string_view margin = passage.MarginAt(found.begin);
   if (margin.empty()) return prefix;
@@ -123,11 +162,16 @@ struct Scanner::Reading {
   std::vector<size_t> crossed;  // Pieces at whose end a record goes on.
   size_t margin = 0;            // In words and marks.
   size_t whole = 0;
+  // The text of whole short messages. They are not counted, since the pieces of
+  // one that a wrong layout has torn apart may be messages too.
+  size_t short_bytes = 0;
   size_t told = 0;  // Whole messages known to be logged, or raised.
   size_t damaged = 0;
 
   bool IsBetterThan(const Reading& other) const {
     if (whole != other.whole) return whole > other.whole;
+    if (short_bytes != other.short_bytes)
+      return short_bytes > other.short_bytes;
     if (told != other.told) return told > other.told;
     // A margin left in can pass for part of a name or a number.
     const auto both_have_margins = [this](size_t piece) {
@@ -148,6 +192,7 @@ void Scanner::AddLine(std::string_view line, bool terminated) {
 void Scanner::Add(Line line) {
   // The caller will refuse the file, once it gets its turn.
   if (!status().ok()) return;
+  log_.setting.Notice(line.text);
   unread_bytes_ += line.text.size() + sizeof(Line);
   lines_.push_back(std::move(line));
   if (unread_bytes_ < kBlockBytes) return;
@@ -207,30 +252,39 @@ Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
   const std::string_view text = passage.text();
   size_t previous_end = 0;
   for (size_t at = 0; at + 1 < text.size(); ++at) {
-    const Shape* shape = anchors.Starting(text.substr(at));
-    if (shape == nullptr) continue;
-    Parse parse{Cursor(passage, at + shape->anchor.size()), at, previous_end,
-                log_.names};
-    std::optional<Fact> fact = shape->read(parse);
-    if (!fact && !parse.damaged) continue;
+    const std::span<const Shape> shapes = anchors.Candidates(text.substr(at));
+    if (shapes.empty()) continue;
+    std::optional<Attempt> attempt =
+        BestAttempt(shapes, passage, at, previous_end, log_.names);
+    if (!attempt) continue;
+    const Parse& parse = attempt->parse;
+    std::optional<Fact>& fact = attempt->fact;
 
     const size_t first = passage.PieceAt(parse.begin);
     const size_t line = passage.pieces()[first].line - lines_.data();
     const bool is_ours = line >= first_unread_ && line < end;
     if (is_ours && parse.damaged) ++reading.damaged;
     if (is_ours && !parse.damaged) {
-      ++reading.whole;
+      const auto* message = std::get_if<Message>(&*fact);
+      if (message != nullptr && message->wording != nullptr) {
+        reading.short_bytes += parse.cursor.at() - parse.begin;
+      } else {
+        ++reading.whole;
+      }
       reading.told += SaysHowItIsTold(*fact);
     }
     if (!fact) continue;
 
-    const size_t last = passage.PieceAt(parse.cursor.at() - 1);
+    const size_t last =
+        passage.PieceAt(std::min(parse.cursor.at(), parse.unbroken_end) - 1);
     for (size_t piece = first; piece < last; ++piece) {
       reading.crossed.push_back(piece);
     }
     if (is_ours) {
       reading.found.push_back(
-          {std::move(*fact), line, parse.begin, previous_end});
+          {std::move(*fact), line, parse.begin, previous_end,
+           absl::HashOf(
+               text.substr(parse.begin, parse.cursor.at() - parse.begin))});
     }
     previous_end = parse.cursor.at();
     at = previous_end - 1;
@@ -251,7 +305,8 @@ void Scanner::Keep(Reading& reading) {
         processes_.try_emplace(prefix.process, log_.processes.size());
     if (is_new) log_.processes.push_back(std::move(prefix.process));
 
-    Record record{std::move(found.fact), process->second, prefix.thread};
+    Record record{std::move(found.fact), process->second, prefix.thread,
+                  found.digest};
     const bool is_failure = record.As<Header>() || record.As<Message>();
     failures_ += is_failure;
     // Lists show their direction by themselves.

@@ -43,6 +43,9 @@ struct DeviceRecord {
   std::vector<Region> segments;
   std::vector<Block> blocks;
   bool expandable = false;
+  // bfc stood in for PyTorch's allocator. It has no size classes or segments,
+  // and lends memory between streams.
+  bool on_bfc = false;
   // What led up to it. The oldest entries may have been dropped.
   std::vector<Entry> trace;
 };

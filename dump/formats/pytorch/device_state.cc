@@ -255,8 +255,9 @@ class Compartments {
 
 // A request sees only the holes of its own size class, stream and pool. A
 // snapshot does not say which pool it asked, so that is taken to be the common.
-void SortHoles(const Compartments& compartments, const Entry* failure,
+void SortHoles(const DeviceRecord& device, size_t entries, const Entry* failure,
                State& state) {
+  const Compartments compartments(device, entries);
   uint64_t in_private_pools = 0;
   uint64_t usable = 0;
   uint64_t of_other_streams = 0;
@@ -265,6 +266,8 @@ void SortHoles(const Compartments& compartments, const Entry* failure,
     const Compartments::Compartment owner = compartments.Of(chunk.address);
     if (owner.is_private) {
       in_private_pools += chunk.size;
+    } else if (device.on_bfc) {
+      usable = std::max(usable, chunk.size);
     } else if (failure &&
                owner.small == (Rounded(failure->size) <= kSmallMost)) {
       uint64_t& largest =
@@ -333,9 +336,14 @@ State DeviceState(const DeviceRecord& device, size_t entries,
     failure = &device.trace[entries - 1];
     DescribeFailure(*failure, names, state);
   }
-  SortHoles(Compartments(device, entries), failure, state);
+  SortHoles(device, entries, failure, state);
+  if (device.on_bfc) {
+    state.framework = Framework::kBfc;
+    state.stated.segment_bytes.reset();
+  }
   if (device.expandable) {
-    const bool large = failure && Rounded(failure->size) > kSmallMost;
+    const bool large =
+        !device.on_bfc && failure && Rounded(failure->size) > kSmallMost;
     state.stated.page_size = large ? kLargePage : kSmallPage;
   }
   return state;
