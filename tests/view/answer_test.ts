@@ -1,16 +1,10 @@
 // The page says what the command's text and JSON say.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { size } from "../../dump/view/web/format.ts";
 import { bfc, view } from "./command.ts";
-import {
-  cutLog,
-  MIB,
-  smallTrace,
-  snapshot,
-  trace,
-  twoRanks,
-} from "./inputs.ts";
+import { cutLog, MIB, snapshot, trace, twoRanks } from "./inputs.ts";
 import {
   ChartProbe,
   definitionsOf,
@@ -161,23 +155,33 @@ pageTest(
   },
 );
 
+const llama = join(import.meta.dirname, "../../examples/llama_oom.pickle.gz");
+const stock = ["--policy", "pytorch", "--limit", "24GiB"];
+
 pageTest(
-  "each of two replays has its own holders",
+  "a snapshot's fatal request fails again under PyTorch's policy, and not with more room",
   () =>
-    view(
-      smallTrace(),
-      "--limit",
-      "14MiB",
-      "--versus",
-      "policy=tensorflow,growth=fixed",
-    ),
+    view(llama, ...stock, "--versus", "limit=40GiB,expandable_segments=true"),
   async (page) => {
-    assert.deepEqual(await holders(page, 0), ["logits", "weights"]);
-    assert.deepEqual(await holders(page, 1), ["weights"]);
-    assert.match(
-      await page.locator(".when").last().innerText(),
-      /^B · .*the failure$/,
+    const [first, second] = await page.locator(".verdict").all();
+    await assertPrinted(
+      first.locator(".headline, li"),
+      "replay",
+      llama,
+      ...stock,
     );
+    await assertPrinted(
+      page.locator(".note", { hasText: "lower bound" }),
+      "replay",
+      llama,
+      ...stock,
+    );
+    assert.match(
+      await second.innerText(),
+      /expandable_segments.*\s+Runs to the end/,
+    );
+    for (const run of [0, 1])
+      assert.match((await holders(page, run))[0], /^ft\.py:29/);
   },
 );
 
@@ -199,11 +203,15 @@ pageTest(
       twoRanks(),
     );
 
-    await tabs.filter({ hasText: /rank ?1.* · \w/ }).click();
+    await tabs.filter({ hasText: /rank ?1.*outside/ }).click();
     const widths = await page
       .locator(".total .bar:not(.request)")
       .evaluateAll((bars) => bars.map((bar) => parseFloat(bar.style.width)));
     assert(Math.abs(widths.reduce((a, b) => a + b) - 100) < 0.01);
+    assert.match(
+      await page.locator(".total:has(.part-other_process)").innerText(),
+      /24\.00 GiB\s+60\.0%/,
+    );
   },
 );
 

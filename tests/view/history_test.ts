@@ -16,8 +16,8 @@ const timelineOf = (page: Page, index = 0) =>
   new ChartProbe(page, "Bytes over time", index);
 const addressesOf = (page: Page) =>
   new ChartProbe(page, "Address against time");
-const holders = async (page: Page) =>
-  (await rowsOf(page, "Holders")).map(([name]) => name);
+const holders = async (page: Page, index = 0) =>
+  (await rowsOf(page, "Holders", index)).map(([name]) => name);
 /** The middle of a moment, of the eight that smallTrace() has. */
 const at = (moment: number) => (moment + 0.5) / 8;
 /** The height of an address in MiB. */
@@ -160,6 +160,9 @@ pageTest(
       await page.locator(".subject").last().innerText(),
       /^B · policy=tensorflow, growth=fixed, limit=14.00 MiB · fails at event 4 of 7$/,
     );
+    // Each has its own holders: the second never got its "logits".
+    assert.deepEqual(await holders(page), ["logits", "weights"]);
+    assert.deepEqual(await holders(page, 1), ["weights"]);
     const [first, second] = [timelineOf(page, 0), timelineOf(page, 1)];
     assert.equal(
       (await first.hover(at(2), 0.5)).Held,

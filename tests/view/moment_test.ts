@@ -46,6 +46,8 @@ const CASES: [flags: string, rows: string[]][] = [
   ["--growth fixed --limit 1GiB", rows],
   ["--policy tensorflow", rows],
   ["--policy tensorflow --limit 80MiB", rows],
+  ["--policy pytorch --limit 160MiB", rows],
+  ["--pytorch-conf expandable_segments:True", rows],
   ["--growth regions", onStreams],
   ["--growth paged --limit 128MiB", onStreams],
 ];
