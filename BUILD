@@ -2,6 +2,12 @@ load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("//adapters/python:wheel.bzl", "wheel")
 load("//tools:symlink.bzl", "symlink")
 
+# A test checks the output that it quotes.
+exports_files(
+    ["README.md"],
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_binary(
     name = "bfc",
     visibility = ["//visibility:public"],

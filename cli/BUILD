@@ -53,6 +53,7 @@ cc_library(
         "//allocator/base:pytorch_conf",
         "//allocator/state",
         "//allocator/state:verdict",
+        "//dump/analysis:batch",
         "//dump/analysis:diff",
         "//dump/analysis:explain_history",
         "//dump/analysis:explain_state",

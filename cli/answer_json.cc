@@ -308,6 +308,7 @@ void PrintFitJson(const History& history, const FitAnswer& answer) {
       {"matched_addresses", OrNull(answer.matched_addresses)},
       {"likely_more_bytes", OrNull(LikelyMoreBytes(history))},
       {"lower_bound", history.lower_bound()},
+      {"batch_factor", answer.batch ? OrNull(answer.batch->factor) : Json()},
       {"fits", List(answer.fits,
                     [steps](const Fit& fit) { return FitJson(fit, steps); })},
   });

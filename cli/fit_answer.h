@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "dump/analysis/batch.h"
 #include "dump/replay/fit.h"
 
 namespace bfc::cli {
@@ -18,6 +19,7 @@ struct FitAnswer {
   std::vector<Fit> fits;
   // For a snapshot, by a replay under its own settings.
   std::optional<uint64_t> matched_addresses;
+  std::optional<BatchEstimate> batch;  // If --within asked for it.
 };
 
 }  // namespace bfc::cli

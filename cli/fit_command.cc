@@ -22,6 +22,7 @@
 #include "cli/fit_text.h"
 #include "cli/progress.h"
 #include "cli/text.h"
+#include "dump/analysis/batch.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 #include "dump/model/peak.h"
@@ -46,6 +47,14 @@ std::optional<uint64_t> RecordedPool(const Contents& contents,
   return std::nullopt;
 }
 
+std::string BatchText(const BatchEstimate& batch) {
+  std::string text = Paragraph(batch.headline);
+  if (!batch.assumptions.empty()) text += "\nWhat the estimate assumes\n";
+  for (const std::string& item : batch.assumptions)
+    text += Paragraph(item, "  - ");
+  return text + "\nThe rest is about the batch as it was recorded.\n\n";
+}
+
 class FitCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -55,6 +64,7 @@ class FitCommand final : public Command {
         "settings, unless\na flag picks one.\n\n"
         "Examples:\n"
         "  bfc fit snapshot.pickle\n"
+        "  bfc fit snapshot.pickle --within 24GiB\n"
         "  bfc fit trace.csv --pytorch-conf max_split_size_mb:256");
     flags.Argument("TRACE", path_,
                    "A trace, snapshot or profile; - is standard input");
@@ -63,6 +73,9 @@ class FitCommand final : public Command {
     flags.Switch("--all", all_,
                  "For a PyTorch file, also show TensorFlow's rows and bfc's "
                  "other kinds of growth");
+    flags.Size("--within", within_,
+               "Estimate which batch fits in this much memory, under the job's "
+               "own allocator or the one that the flags name");
     selection_.DeclareAllocator(flags);
   }
 
@@ -77,6 +90,13 @@ class FitCommand final : public Command {
     History& history = contents->histories[*index];
     PrepareForReplay(history);
 
+    std::optional<BatchEstimate> batch;
+    if (within_) {
+      absl::StatusOr<BatchEstimate> estimate =
+          EstimateBatch(history, BatchOptions(history, *options));
+      if (!estimate.ok()) return estimate.status();
+      batch = *std::move(estimate);
+    }
     absl::StatusOr<std::vector<Fit>> fits =
         FindFits(history, Configurations(history, *options, output));
     if (!fits.ok()) return fits.status();
@@ -84,19 +104,38 @@ class FitCommand final : public Command {
         .peak_live_bytes = FindPeak(history).bytes,
         .recorded_pool_bytes = RecordedPool(*contents, history),
         .fits = *std::move(fits),
-        .matched_addresses = MatchedAddresses(history)};
+        .matched_addresses = MatchedAddresses(history),
+        .batch = batch};
     if (output == Output::kText) {
+      if (batch) std::cout << BatchText(*batch);
       std::cout << FitText(history, answer);
       return Outcome::kAnswered;
     }
     if (const std::string caveat = BoundsCaveat(history); !caveat.empty()) {
       Warn(caveat);
     }
+    if (batch) Warn(batch->headline);
     PrintFitJson(history, answer);
     return Outcome::kAnswered;
   }
 
  private:
+  Options BatchOptions(const History& history, const Options& given) const {
+    Options options = OwnAllocator(history);
+    if (allocator_flags_.Has("policy") ||
+        allocator_flags_.Has("pytorch_conf")) {
+      options = WithOwnSettings(history, given);
+    }
+    if (given.page_size) options.page_size = given.page_size;
+    if (given.growth) options.growth = given.growth;
+    if (!options.growth) {
+      options.growth = options.policy == Policy::kCompact ? Growth::kPaged
+                                                          : Growth::kRegions;
+    }
+    options.limit = within_;
+    return options;
+  }
+
   std::vector<Options> Configurations(const History& history,
                                       const Options& given,
                                       Output output) const {
@@ -155,6 +194,7 @@ class FitCommand final : public Command {
   std::string path_;
   AllocatorFlags allocator_flags_;
   Selection selection_;
+  std::optional<uint64_t> within_;
   bool all_ = false;
 };
 

@@ -89,18 +89,24 @@ class Sorter {
     uint32_t first_run = older_;
     while (first_run < buffers_ && !RunsModel(first_run)) ++first_run;
     if (first_run == buffers_) return;
-    std::vector<bool> passing(rhythm_.roles.size());
+    const Stacks& stacks = *history_.stacks;
+    const auto line_of = [&](uint32_t i) {
+      const uint32_t call = RoleOf(i).user_call;
+      return stacks.calls[call == 0 ? Stack(i) : call].frame;
+    };
+    std::vector<bool> passing(stacks.frames.size());
     for (uint32_t i = older_; i < buffers_; ++i) {
-      if (lives_[i].death != Lifetime::kNever &&
+      if (Stack(i) != 0 && IsUnexplained(i) &&
+          lives_[i].death != Lifetime::kNever &&
           lives_[i].death > lives_[first_run].birth) {
-        passing[Stack(i)] = true;
+        passing[line_of(i)] = true;
       }
     }
     Phase latest = Phase::kUnknown;
     for (uint32_t i = older_; i < buffers_; ++i) {
       if (RoleOf(i).phase != Phase::kUnknown) latest = RoleOf(i).phase;
       if (Stack(i) != 0 && IsUnexplained(i) &&
-          (passing[Stack(i)] || latest == Phase::kForward)) {
+          (passing[line_of(i)] || latest == Phase::kForward)) {
         Kind(i) = kActivations;
       }
     }

@@ -50,6 +50,8 @@ cc_test(
     size = "small",
     srcs = ["holders_test.cc"],
     data = [
+        "//:README.md",
+        "//docs:holders.md",
         "//examples:llama_oom.pickle.gz",
         "//tests/data/kinds",
     ],

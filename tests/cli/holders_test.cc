@@ -1,6 +1,7 @@
 // Who holds the memory, in the user's terms: kinds, lines, modules and leaks.
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -292,6 +293,74 @@ TEST_F(HoldersTest, AFewLongerBatchesInARowAreNoLeak) {
   }
   workspace_.Write("trace.csv", rows);
   EXPECT_TRUE(Answer("analyze trace.csv")["traces"][0]["leaks"].empty());
+}
+
+TEST_F(HoldersTest, OnlyTheActivationsAreScaledToFit) {
+  Rows rows;
+  rows.Allocate(100 * kMiB,
+                "to @ site-packages/torch/nn/modules/module.py:9 _apply");
+  for (int step = 0; step < 2; ++step) {
+    rows.Free(rows.Allocate(400 * kMiB, "linear" + kModule));
+  }
+  Trace(rows);
+  const auto factor = [this](const std::string& limit) {
+    return Answer("fit trace.csv --within " + limit)["batch_factor"];
+  };
+  EXPECT_EQ(factor("300MiB"), 0.5);
+  EXPECT_EQ(factor("700MiB"), 1.5);
+  EXPECT_EQ(factor("90MiB"), 0);
+  EXPECT_THAT(Words("fit trace.csv --within 300MiB"),
+              AllOf(StartsWith("By an estimate, 0.50 times this batch fits"),
+                    HasSubstr("a batch of 4 would become 2"),
+                    HasSubstr("grow in proportion")));
+  EXPECT_THAT(Words("fit trace.csv --within 90MiB"),
+              HasSubstr("no batch fits"));
+}
+
+TEST_F(HoldersTest, AutocastsCopiesOfTheWeightsAreNotScaled) {
+  Rows rows;
+  rows.Allocate(200 * kMiB,
+                "to @ site-packages/torch/nn/modules/module.py:9 _apply");
+  rows.Allocate(100 * kMiB, "linear" + kModule);
+  rows.Allocate(400 * kMiB, "linear" + kModule);
+  Trace(rows);
+  EXPECT_EQ(Answer("fit trace.csv --within 400MiB")["batch_factor"], 0.25);
+}
+
+TEST_F(HoldersTest, TheBatchOfAJobThatDiedIsAnUpperBound) {
+  const std::string fit =
+      "fit --policy pytorch --growth regions --within 24GiB ";
+  EXPECT_LT(Answer(fit + kLlama)["batch_factor"], 1);
+  EXPECT_THAT(Words(fit + kLlama),
+              AllOf(HasSubstr("at most"), HasSubstr("died in its first step")));
+}
+
+TEST_F(HoldersTest, WithoutStacksTheBatchIsUnknown) {
+  Trace(Evaluation(3, 1, /*with_stacks=*/false));
+  EXPECT_TRUE(Answer("fit trace.csv --within 1GiB")["batch_factor"].is_null());
+  EXPECT_THAT(Words("fit trace.csv --within 1GiB"),
+              HasSubstr("does not tell activations"));
+}
+
+// "$ " starts a command, and "..." stands for lines left out.
+TEST_F(HoldersTest, TheManualQuotesRealOutput) {
+  for (const std::string page : {"README.md", "docs/holders.md"}) {
+    const std::string text = workspace_.Run("cat $DATA/" + page).out;
+    int quoted = 0;
+    std::string output;
+    for (const std::string_view line : absl::StrSplit(text, '\n')) {
+      if (line.starts_with("$ ")) {
+        const std::string command(line.substr(line.find(" analyze ")));
+        output = workspace_.Run("cd $DATA && bfc" + command).out;
+      } else if (line.starts_with("```")) {
+        output.clear();
+      } else if (!output.empty() && line != "...") {
+        ++quoted;
+        EXPECT_THAT(output, HasSubstr(absl::StrCat(line, "\n"))) << page;
+      }
+    }
+    EXPECT_GT(quoted, 3) << page;
+  }
 }
 
 }  // namespace
