@@ -255,7 +255,6 @@ absl::StatusOr<ReplayResult> Replay(const History& history,
     if (hooks.on_event) {
       replayed.allocator = &player.allocator();
       replayed.index = i;
-      replayed.pool_bytes = player.stats().pool_bytes;
       hooks.on_event(replayed);
     }
     if (hooks.on_progress && i % kEventsPerProgress == 0) {

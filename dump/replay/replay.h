@@ -26,7 +26,6 @@ struct ReplayedEvent {
   uint32_t region = 0;  // Counted from 0 in order of creation.
   uint64_t offset = 0;
   uint64_t chunk_bytes = 0;
-  uint64_t pool_bytes = 0;  // Held after the event.
   // The buffer lies where a snapshot recorded it.
   bool as_recorded = false;
   const Allocator* allocator = nullptr;  // As the event left it.
