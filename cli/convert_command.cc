@@ -22,7 +22,7 @@
 #include "dump/formats/encoding.h"
 #include "dump/formats/lifetime_csv.h"
 #include "dump/formats/memory_dump.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/formats/perfetto.h"
 #include "dump/formats/trace_csv.h"
 #include "dump/model/contents.h"

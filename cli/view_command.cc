@@ -23,7 +23,7 @@
 #include "cli/replay_answer.h"
 #include "cli/text.h"
 #include "dump/analysis/explain_state.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/model/contents.h"
 #include "dump/replay/prepare.h"
 #include "dump/replay/settings.h"

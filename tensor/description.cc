@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dump/formats/utf8.h"
+#include "dump/formats/parts/utf8.h"
 #include "proto/memory_log.pb.h"
 
 namespace bfc {

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "allocator/op_scope.h"
 #include "allocator/platform/mutex.h"
-#include "dump/formats/output_file.h"
-#include "dump/formats/utf8.h"
+#include "dump/formats/parts/output_file.h"
+#include "dump/formats/parts/utf8.h"
 #include "proto/memory_log.pb.h"
 #include "tensor/description.h"
 

@@ -16,7 +16,7 @@
 #include "allocator/engine/engine.h"
 #include "allocator/engine/journal.h"
 #include "allocator/op_scope.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {

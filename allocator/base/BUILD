@@ -1,5 +1,22 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
+package_group(
+    name = "allocator",
+    packages = [
+        "-//allocator/platform/...",
+        "//allocator/...",
+    ],
+)
+
+# Every folder but those that this one uses.
+package_group(
+    name = "above",
+    packages = [
+        "-//allocator/platform/...",
+        "//...",
+    ],
+)
+
 cc_library(
     name = "byte_size",
     srcs = ["byte_size.cc"],
@@ -7,7 +24,7 @@ cc_library(
         "byte_size.h",
         "format.h",
     ],
-    visibility = ["//:__subpackages__"],
+    visibility = [":above"],
     deps = [
         "@abseil-cpp//absl/numeric:int128",
         "@abseil-cpp//absl/status",
@@ -20,7 +37,7 @@ cc_library(
 cc_library(
     name = "version",
     hdrs = ["version.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = [":above"],
 )
 
 cc_library(
@@ -30,7 +47,7 @@ cc_library(
         "pytorch_conf.h",
         "pytorch_settings.h",
     ],
-    visibility = ["//:__subpackages__"],
+    visibility = [":above"],
     deps = [
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -49,7 +66,7 @@ cc_library(
         "units.h",
     ],
     visibility = [
-        "//allocator:__subpackages__",
+        ":allocator",
         "//dump/replay:__pkg__",
         "//tests:__subpackages__",
     ],
@@ -58,7 +75,7 @@ cc_library(
 cc_library(
     name = "stream",
     hdrs = ["stream.h"],
-    visibility = ["//allocator:__subpackages__"],
+    visibility = [":allocator"],
 )
 
 cc_library(
@@ -75,8 +92,8 @@ cc_library(
         "@abseil-cpp//absl/hash",
     ],
     visibility = [
+        ":allocator",
         "//adapters/c:__pkg__",
-        "//allocator:__subpackages__",
     ],
 )
 
@@ -98,7 +115,7 @@ cc_library(
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:cord",
     ],
-    visibility = ["//allocator:__subpackages__"],
+    visibility = [":allocator"],
     deps = [
         ":op_name",
         ":pytorch_conf",

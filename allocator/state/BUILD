@@ -1,5 +1,17 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
+# Every folder but those below this one.
+package_group(
+    name = "above",
+    packages = [
+        "-//allocator/backing/...",
+        "-//allocator/base/...",
+        "-//allocator/core/...",
+        "-//allocator/platform/...",
+        "//...",
+    ],
+)
+
 cc_library(
     name = "state",
     srcs = ["state.cc"],
@@ -23,7 +35,7 @@ cc_library(
         "quantities.h",
         "verdict.h",
     ],
-    visibility = ["//:__subpackages__"],
+    visibility = [":above"],
     deps = [
         ":state",
         "//allocator/base:byte_size",
@@ -36,7 +48,7 @@ cc_library(
     name = "platform",
     srcs = ["platform.cc"],
     hdrs = ["platform.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = [":above"],
     deps = [
         ":state",
         "@abseil-cpp//absl/strings",

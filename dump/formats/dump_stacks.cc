@@ -7,10 +7,10 @@
 #include "absl/status/status.h"
 #include "allocator/state/provenance.h"
 #include "allocator/state/state.h"
-#include "dump/formats/check_state.h"
-#include "dump/formats/limits.h"
-#include "dump/formats/stack_table.h"
-#include "dump/formats/utf8.h"
+#include "dump/formats/parts/check_state.h"
+#include "dump/formats/parts/limits.h"
+#include "dump/formats/parts/stack_table.h"
+#include "dump/formats/parts/utf8.h"
 #include "proto/memory_dump.pb.h"
 
 namespace bfc {

@@ -11,11 +11,11 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "dump/formats/csv_table.h"
-#include "dump/formats/history_builder.h"
-#include "dump/formats/limits.h"
-#include "dump/formats/name_table.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/csv_table.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/limits.h"
+#include "dump/formats/parts/name_table.h"
+#include "dump/formats/parts/output_file.h"
 
 namespace bfc {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 

@@ -5,10 +5,10 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
-#include "dump/formats/check_state.h"
 #include "dump/formats/dump_stacks.h"
 #include "dump/formats/memory_dump.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/check_state.h"
+#include "dump/formats/parts/name_table.h"
 #include "proto/memory_dump.pb.h"
 
 namespace bfc {

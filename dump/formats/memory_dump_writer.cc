@@ -4,8 +4,8 @@
 
 #include "dump/formats/dump_stacks.h"
 #include "dump/formats/memory_dump.h"
-#include "dump/formats/output_file.h"
-#include "dump/formats/utf8.h"
+#include "dump/formats/parts/output_file.h"
+#include "dump/formats/parts/utf8.h"
 #include "google/protobuf/text_format.h"
 #include "google/protobuf/util/json_util.h"
 #include "proto/memory_dump.pb.h"

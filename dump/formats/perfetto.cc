@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/model/history.h"
 #include "nlohmann/json.hpp"
 

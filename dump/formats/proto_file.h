@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "dump/formats/encoding.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 
 namespace bfc {

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "dump/formats/encoding.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 
 namespace google::protobuf {
 class Descriptor;

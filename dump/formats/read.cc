@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "dump/formats/check_state.h"
 #include "dump/formats/lifetime_csv.h"
 #include "dump/formats/logs/log.h"
+#include "dump/formats/parts/check_state.h"
 #include "dump/formats/proto_file.h"
 #include "dump/formats/pytorch/profile.h"
 #include "dump/formats/pytorch/snapshot.h"

@@ -15,9 +15,9 @@
 #include "absl/strings/str_split.h"
 #include "allocator/state/provenance.h"
 #include "allocator/state/state.h"
-#include "dump/formats/limits.h"
-#include "dump/formats/name_table.h"
-#include "dump/formats/stack_table.h"
+#include "dump/formats/parts/limits.h"
+#include "dump/formats/parts/name_table.h"
+#include "dump/formats/parts/stack_table.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 

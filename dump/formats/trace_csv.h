@@ -11,8 +11,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/input.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 

@@ -10,10 +10,10 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "dump/formats/csv_cell.h"
-#include "dump/formats/csv_table.h"
-#include "dump/formats/history_builder.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/csv_cell.h"
+#include "dump/formats/parts/csv_table.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/name_table.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {

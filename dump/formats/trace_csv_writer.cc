@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "dump/formats/csv_cell.h"
+#include "dump/formats/parts/csv_cell.h"
 #include "dump/formats/trace_csv.h"
 
 namespace bfc {

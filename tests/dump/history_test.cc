@@ -16,7 +16,7 @@
 #include "allocator/state/verdict.h"
 #include "dump/analysis/explain_history.h"
 #include "dump/analysis/leaks.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/formats/trace_csv.h"
 #include "dump/replay/fit.h"
 #include "dump/replay/replay.h"

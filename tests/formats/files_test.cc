@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "dump/formats/input.h"
-#include "dump/formats/limits.h"
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/input.h"
+#include "dump/formats/parts/limits.h"
+#include "dump/formats/parts/output_file.h"
 #include "dump/formats/read.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"

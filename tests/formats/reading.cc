@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/formats/read.h"
 
 namespace bfc {

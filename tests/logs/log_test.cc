@@ -16,7 +16,7 @@
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 #include "gmock/gmock.h"

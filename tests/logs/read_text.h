@@ -6,9 +6,9 @@
 
 #include "absl/status/statusor.h"
 #include "allocator/state/state.h"
-#include "dump/formats/check_state.h"
-#include "dump/formats/input.h"
 #include "dump/formats/logs/log.h"
+#include "dump/formats/parts/check_state.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 #include "gtest/gtest.h"
 

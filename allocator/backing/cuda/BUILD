@@ -19,7 +19,10 @@ cc_library(
         "cuda_peers.h",
     ],
     linkopts = ["-ldl"],
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//adapters/c:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":cuda_abi",
         "@abseil-cpp//absl/functional:function_ref",
@@ -40,7 +43,10 @@ cc_library(
         "cuda_memory.h",
     ],
     hdrs = ["cuda_backing.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//allocator/engine:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":cuda_driver",
         "//allocator/backing",

@@ -12,9 +12,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/state/state.h"
-#include "dump/formats/history_builder.h"
-#include "dump/formats/limits.h"
 #include "dump/formats/logs/records.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/limits.h"
 #include "dump/model/contents.h"
 
 namespace bfc::internal::logs {

@@ -7,13 +7,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "allocator/state/state.h"
-#include "dump/formats/input.h"
 #include "dump/formats/logs/copies.h"
 #include "dump/formats/logs/histories.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/reports.h"
 #include "dump/formats/logs/scanner.h"
 #include "dump/formats/logs/writers.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 
 namespace bfc {

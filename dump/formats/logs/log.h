@@ -9,7 +9,7 @@
 #define BFC_DUMP_FORMATS_LOGS_LOG_H_
 
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 
 namespace bfc {

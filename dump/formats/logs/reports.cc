@@ -21,7 +21,6 @@
 #include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
-#include "dump/formats/limits.h"
 #include "dump/formats/logs/arenas.h"
 #include "dump/formats/logs/asides.h"
 #include "dump/formats/logs/clues.h"
@@ -30,6 +29,7 @@
 #include "dump/formats/logs/order.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/wordings.h"
+#include "dump/formats/parts/limits.h"
 #include "dump/model/contents.h"
 
 namespace bfc::internal::logs {

@@ -18,7 +18,6 @@
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "dump/formats/limits.h"
 #include "dump/formats/logs/cursor.h"
 #include "dump/formats/logs/layout.h"
 #include "dump/formats/logs/passage.h"
@@ -26,6 +25,7 @@
 #include "dump/formats/logs/prefix.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/shapes.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc::internal::logs {
 namespace {

@@ -1,14 +1,17 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
-package(default_visibility = ["//dump/formats:readers"])
+package(default_visibility = [
+    "//dump/formats:__pkg__",
+    "//tests:__subpackages__",
+])
 
 cc_library(
     name = "pickle",
     srcs = ["pickle.cc"],
     hdrs = ["pickle.h"],
     deps = [
-        "//dump/formats:input",
-        "//dump/formats:limits",
+        "//dump/formats/parts:input",
+        "//dump/formats/parts:limits",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:str_format",
@@ -35,12 +38,12 @@ cc_library(
         ":step_clock",
         "//allocator/base:pytorch_conf",
         "//allocator/state",
-        "//dump/formats:check_state",
-        "//dump/formats:history_builder",
-        "//dump/formats:input",
-        "//dump/formats:limits",
-        "//dump/formats:name_table",
-        "//dump/formats:stack_table",
+        "//dump/formats/parts:check_state",
+        "//dump/formats/parts:history_builder",
+        "//dump/formats/parts:input",
+        "//dump/formats/parts:limits",
+        "//dump/formats/parts:name_table",
+        "//dump/formats/parts:stack_table",
         "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
@@ -61,10 +64,10 @@ cc_library(
     deps = [
         ":step_clock",
         "//allocator/base:byte_size",
-        "//dump/formats:history_builder",
-        "//dump/formats:input",
-        "//dump/formats:limits",
-        "//dump/formats:name_table",
+        "//dump/formats/parts:history_builder",
+        "//dump/formats/parts:input",
+        "//dump/formats/parts:limits",
+        "//dump/formats/parts:name_table",
         "//dump/model",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/functional:function_ref",

@@ -11,7 +11,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 #include "nlohmann/json.hpp"
 
 namespace bfc {

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 
 namespace bfc {
 

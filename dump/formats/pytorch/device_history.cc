@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "dump/formats/history_builder.h"
+#include "dump/formats/parts/history_builder.h"
 #include "dump/formats/pytorch/device_pool.h"
 #include "dump/model/history.h"
 #include "dump/model/pytorch_record.h"

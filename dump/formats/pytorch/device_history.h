@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "allocator/base/pytorch_conf.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/name_table.h"
 #include "dump/formats/pytorch/device_record.h"
 #include "dump/model/contents.h"
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "dump/formats/check_state.h"
+#include "dump/formats/parts/check_state.h"
 
 namespace bfc {
 namespace {

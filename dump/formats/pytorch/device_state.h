@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "allocator/state/state.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/name_table.h"
 #include "dump/formats/pytorch/device_record.h"
 
 namespace bfc {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/name_table.h"
+#include "dump/formats/parts/stack_table.h"
 #include "dump/formats/pytorch/pickle.h"
-#include "dump/formats/stack_table.h"
 
 namespace bfc {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 namespace {

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 
 namespace bfc {
 

@@ -17,9 +17,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "allocator/base/byte_size.h"
-#include "dump/formats/history_builder.h"
-#include "dump/formats/limits.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/limits.h"
+#include "dump/formats/parts/name_table.h"
 #include "dump/formats/pytorch/chrome_trace.h"
 #include "dump/formats/pytorch/step_clock.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 #include "dump/model/contents.h"
 
 namespace bfc {

@@ -1,14 +1,17 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
-package(default_visibility = ["//dump/formats:readers"])
+package(default_visibility = [
+    "//dump/formats:__pkg__",
+    "//tests:__subpackages__",
+])
 
 cc_library(
     name = "step_stats",
     srcs = ["step_stats.cc"],
     hdrs = ["step_stats.h"],
     deps = [
-        "//dump/formats:history_builder",
-        "//dump/formats:per_allocator",
+        "//dump/formats/parts:history_builder",
+        "//dump/formats/parts:per_allocator",
         "//dump/model",
         "//proto:memory_log_cc_proto",
         "@abseil-cpp//absl/status:statusor",
@@ -21,9 +24,9 @@ cc_library(
     hdrs = ["xplane.h"],
     deps = [
         "//allocator/base:byte_size",
-        "//dump/formats:history_builder",
-        "//dump/formats:name_table",
-        "//dump/formats:per_allocator",
+        "//dump/formats/parts:history_builder",
+        "//dump/formats/parts:name_table",
+        "//dump/formats/parts:per_allocator",
         "//dump/model",
         "//proto:xplane_cc_proto",
         "@abseil-cpp//absl/container:flat_hash_map",

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "dump/formats/history_builder.h"
-#include "dump/formats/per_allocator.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/per_allocator.h"
 #include "proto/memory_log.pb.h"
 
 namespace bfc {

@@ -13,9 +13,9 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
 #include "allocator/base/byte_size.h"
-#include "dump/formats/history_builder.h"
-#include "dump/formats/name_table.h"
-#include "dump/formats/per_allocator.h"
+#include "dump/formats/parts/history_builder.h"
+#include "dump/formats/parts/name_table.h"
+#include "dump/formats/parts/per_allocator.h"
 #include "proto/xplane.pb.h"
 
 namespace bfc {

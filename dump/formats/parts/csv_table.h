@@ -1,8 +1,8 @@
 // The rows of a CSV file whose columns are known by name. Copes with what
 // spreadsheets and pandas add: another delimiter, a title above the header, any
 // letter case and column order, further columns, and empty rows.
-#ifndef BFC_DUMP_FORMATS_CSV_TABLE_H_
-#define BFC_DUMP_FORMATS_CSV_TABLE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_CSV_TABLE_H_
+#define BFC_DUMP_FORMATS_PARTS_CSV_TABLE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -14,8 +14,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "dump/formats/csv_splitter.h"
-#include "dump/formats/input.h"
+#include "dump/formats/parts/csv_splitter.h"
+#include "dump/formats/parts/input.h"
 
 namespace bfc {
 
@@ -83,4 +83,4 @@ class CsvTable {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_CSV_TABLE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_CSV_TABLE_H_

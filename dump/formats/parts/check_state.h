@@ -1,5 +1,5 @@
-#ifndef BFC_DUMP_FORMATS_CHECK_STATE_H_
-#define BFC_DUMP_FORMATS_CHECK_STATE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_CHECK_STATE_H_
+#define BFC_DUMP_FORMATS_PARTS_CHECK_STATE_H_
 
 #include <string_view>
 
@@ -22,4 +22,4 @@ absl::Status InconsistentStateError(std::string_view what);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_CHECK_STATE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_CHECK_STATE_H_

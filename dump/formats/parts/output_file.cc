@@ -1,4 +1,4 @@
-#include "dump/formats/output_file.h"
+#include "dump/formats/parts/output_file.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

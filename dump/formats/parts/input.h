@@ -3,8 +3,8 @@
 //
 // The first failure sticks: reading then behaves as at the end of the file, and
 // status() says why. Read() in read.h checks it on behalf of every reader.
-#ifndef BFC_DUMP_FORMATS_INPUT_H_
-#define BFC_DUMP_FORMATS_INPUT_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_INPUT_H_
+#define BFC_DUMP_FORMATS_PARTS_INPUT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/formats/byte_source.h"
+#include "dump/formats/parts/byte_source.h"
 
 namespace bfc {
 
@@ -80,4 +80,4 @@ class Input {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_INPUT_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_INPUT_H_

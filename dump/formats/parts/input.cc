@@ -1,10 +1,10 @@
-#include "dump/formats/input.h"
+#include "dump/formats/parts/input.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 

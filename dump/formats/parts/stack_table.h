@@ -1,6 +1,6 @@
 // Builds the Stacks of a file: each frame once, and each call once.
-#ifndef BFC_DUMP_FORMATS_STACK_TABLE_H_
-#define BFC_DUMP_FORMATS_STACK_TABLE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_STACK_TABLE_H_
+#define BFC_DUMP_FORMATS_PARTS_STACK_TABLE_H_
 
 #include <cstdint>
 #include <memory>
@@ -44,4 +44,4 @@ class StackTable {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_STACK_TABLE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_STACK_TABLE_H_

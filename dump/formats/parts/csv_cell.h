@@ -1,6 +1,6 @@
 // One cell of a CSV file, as people and spreadsheets write it.
-#ifndef BFC_DUMP_FORMATS_CSV_CELL_H_
-#define BFC_DUMP_FORMATS_CSV_CELL_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_CSV_CELL_H_
+#define BFC_DUMP_FORMATS_PARTS_CSV_CELL_H_
 
 #include <cstdint>
 #include <string>
@@ -29,4 +29,4 @@ absl::StatusOr<std::string_view> ParseId(std::string_view cell);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_CSV_CELL_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_CSV_CELL_H_

@@ -1,7 +1,7 @@
 // Splits the lines of a CSV file into cells, as RFC 4180 has them. Blanks
 // around a cell are dropped, unless they are inside its quotes.
-#ifndef BFC_DUMP_FORMATS_CSV_SPLITTER_H_
-#define BFC_DUMP_FORMATS_CSV_SPLITTER_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_CSV_SPLITTER_H_
+#define BFC_DUMP_FORMATS_PARTS_CSV_SPLITTER_H_
 
 #include <functional>
 #include <memory>
@@ -27,4 +27,4 @@ class CsvSplitter {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_CSV_SPLITTER_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_CSV_SPLITTER_H_

@@ -1,5 +1,5 @@
-#ifndef BFC_DUMP_FORMATS_UTF8_H_
-#define BFC_DUMP_FORMATS_UTF8_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_UTF8_H_
+#define BFC_DUMP_FORMATS_PARTS_UTF8_H_
 
 #include <string>
 #include <string_view>
@@ -11,4 +11,4 @@ std::string EscapeInvalidUtf8(std::string_view bytes);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_UTF8_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_UTF8_H_

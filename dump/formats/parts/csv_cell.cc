@@ -1,4 +1,4 @@
-#include "dump/formats/csv_cell.h"
+#include "dump/formats/parts/csv_cell.h"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 // pipes and devices cannot be replaced, so they are written as the bytes come.
 //
 // Not thread-safe. In the child of a fork() it writes and removes nothing.
-#ifndef BFC_DUMP_FORMATS_OUTPUT_FILE_H_
-#define BFC_DUMP_FORMATS_OUTPUT_FILE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_OUTPUT_FILE_H_
+#define BFC_DUMP_FORMATS_PARTS_OUTPUT_FILE_H_
 
 #include <memory>
 #include <string>
@@ -56,4 +56,4 @@ std::string ExtensionOf(std::string_view path);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_OUTPUT_FILE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_OUTPUT_FILE_H_

@@ -1,4 +1,4 @@
-#include "dump/formats/utf8.h"
+#include "dump/formats/parts/utf8.h"
 
 #include <array>
 #include <bit>

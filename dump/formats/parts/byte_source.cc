@@ -1,4 +1,4 @@
-#include "dump/formats/byte_source.h"
+#include "dump/formats/parts/byte_source.h"
 
 #include <fcntl.h>
 #include <iconv.h>
@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 #define ZLIB_CONST
 #include "zlib.h"

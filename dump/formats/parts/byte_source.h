@@ -1,6 +1,6 @@
 // The stages that an Input is assembled from.
-#ifndef BFC_DUMP_FORMATS_BYTE_SOURCE_H_
-#define BFC_DUMP_FORMATS_BYTE_SOURCE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_BYTE_SOURCE_H_
+#define BFC_DUMP_FORMATS_PARTS_BYTE_SOURCE_H_
 
 #include <cstdint>
 #include <functional>
@@ -34,4 +34,4 @@ std::unique_ptr<ByteSource> Utf16ToUtf8(std::unique_ptr<ByteSource> utf16);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_BYTE_SOURCE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_BYTE_SOURCE_H_

@@ -1,5 +1,5 @@
-#ifndef BFC_DUMP_FORMATS_PER_ALLOCATOR_H_
-#define BFC_DUMP_FORMATS_PER_ALLOCATOR_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_PER_ALLOCATOR_H_
+#define BFC_DUMP_FORMATS_PARTS_PER_ALLOCATOR_H_
 
 #include <deque>
 #include <string>
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 
@@ -35,4 +35,4 @@ class PerAllocator {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_PER_ALLOCATOR_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_PER_ALLOCATOR_H_

@@ -1,4 +1,4 @@
-#include "dump/formats/check_state.h"
+#include "dump/formats/parts/check_state.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 namespace {
@@ -67,10 +67,14 @@ absl::Status CheckEachChunk(const State& state) {
 }
 
 absl::Status CheckFigures(const Figures& figures) {
-  for (const auto& range : {figures.bytes_in_use, figures.free_bytes,
-                            figures.largest_free_bytes, figures.padding_bytes,
-                            figures.limit_bytes, figures.failed_request_bytes,
-                            figures.room_bytes, figures.outside_bytes, figures.pool_bytes, figures.device_bytes, figures.device_free_bytes, figures.cap_bytes, figures.own_outside_bytes, figures.segment_bytes, figures.usable_hole_bytes, figures.other_stream_hole_bytes, figures.private_free_bytes}) {
+  for (const auto& range :
+       {figures.bytes_in_use, figures.free_bytes, figures.largest_free_bytes,
+        figures.padding_bytes, figures.limit_bytes,
+        figures.failed_request_bytes, figures.room_bytes, figures.outside_bytes,
+        figures.pool_bytes, figures.device_bytes, figures.device_free_bytes,
+        figures.cap_bytes, figures.own_outside_bytes, figures.segment_bytes,
+        figures.usable_hole_bytes, figures.other_stream_hole_bytes,
+        figures.private_free_bytes}) {
     if (range && range->low > range->high) {
       return InconsistentStateError(absl::StrFormat(
           "a figure ranges from %d down to %d", range->low, range->high));

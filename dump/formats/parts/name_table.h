@@ -1,5 +1,5 @@
-#ifndef BFC_DUMP_FORMATS_NAME_TABLE_H_
-#define BFC_DUMP_FORMATS_NAME_TABLE_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_NAME_TABLE_H_
+#define BFC_DUMP_FORMATS_PARTS_NAME_TABLE_H_
 
 #include <cstdint>
 #include <string>
@@ -31,4 +31,4 @@ class NameTable {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_NAME_TABLE_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_NAME_TABLE_H_

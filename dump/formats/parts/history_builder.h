@@ -2,8 +2,8 @@
 //
 // The first failure (too many events, sums that overflow) sticks: later calls
 // do nothing, and status() and Finish() report it.
-#ifndef BFC_DUMP_FORMATS_HISTORY_BUILDER_H_
-#define BFC_DUMP_FORMATS_HISTORY_BUILDER_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_HISTORY_BUILDER_H_
+#define BFC_DUMP_FORMATS_PARTS_HISTORY_BUILDER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +14,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "dump/formats/name_table.h"
+#include "dump/formats/parts/name_table.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 #include "dump/model/pytorch_record.h"
@@ -110,4 +110,4 @@ class HistoryBuilder {
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_HISTORY_BUILDER_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_HISTORY_BUILDER_H_

@@ -1,7 +1,7 @@
 // The most that a file may hold. Past one of these a reader refuses it at once.
 // docs/formats.md lists them for users.
-#ifndef BFC_DUMP_FORMATS_LIMITS_H_
-#define BFC_DUMP_FORMATS_LIMITS_H_
+#ifndef BFC_DUMP_FORMATS_PARTS_LIMITS_H_
+#define BFC_DUMP_FORMATS_PARTS_LIMITS_H_
 
 #include <cstdint>
 #include <string_view>
@@ -62,4 +62,4 @@ inline constexpr Limit kFailureLimit{100'000, "failures in one file",
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_FORMATS_LIMITS_H_
+#endif  // BFC_DUMP_FORMATS_PARTS_LIMITS_H_

@@ -1,4 +1,4 @@
-#include "dump/formats/csv_splitter.h"
+#include "dump/formats/parts/csv_splitter.h"
 
 #include <array>
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "dump/formats/csv_table.h"
+#include "dump/formats/parts/csv_table.h"
 
 #include <algorithm>
 
@@ -10,8 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "dump/formats/csv_cell.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/csv_cell.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 namespace {

@@ -1,4 +1,4 @@
-#include "dump/formats/stack_table.h"
+#include "dump/formats/parts/stack_table.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "allocator/state/provenance.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 
 namespace bfc {
 namespace {

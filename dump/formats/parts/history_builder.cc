@@ -1,4 +1,4 @@
-#include "dump/formats/history_builder.h"
+#include "dump/formats/parts/history_builder.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "dump/formats/limits.h"
+#include "dump/formats/parts/limits.h"
 #include "dump/model/peak.h"
 
 namespace bfc {
