@@ -20,7 +20,8 @@ struct Report {
   size_t number = 1;  // Within the file.
   State state;
   StateExplanation explanation;
-  size_t forgotten_chunks = 0;  // Dropped from `state` by KeepOnlyTheWorstWhole.
+  size_t forgotten_chunks =
+      0;  // Dropped from `state` by KeepOnlyTheWorstWhole.
 };
 
 struct Trace {

@@ -78,7 +78,7 @@ absl::Status SetBacking(std::string_view value, Options& options) {
 
 absl::Status SetPolicy(std::string_view value, Options& options) {
   const auto policy = Choose<Policy>(kPolicies, value);
-  if (!policy) return NotValid(value, "compact, tensorflow or pytorch");
+  if (!policy) return NotValid(value, "compact or tensorflow or pytorch");
   options.policy = *policy;
   return absl::OkStatus();
 }
