@@ -67,6 +67,9 @@ class Engine : public ForkParticipant {
   void RemoveObserver(Observer* observer);
   void WatchMemory(MemoryWatcher watcher);
 
+  // For a replay, which knows that the job has waited for the device here.
+  virtual void WaitForStreams() {}
+
   // For fast_path.h. False, changing nothing, if it takes Deallocate().
   virtual bool TryFree(Address /*address*/, std::optional<Stream> /*stream*/) {
     return false;

@@ -162,6 +162,11 @@ void ShardedEngine::UntilDone(
   }
 }
 
+void ShardedEngine::WaitForStreams() {
+  bool waited = false;
+  UntilDone([&](const AllLocked&) { return std::exchange(waited, true); });
+}
+
 absl::StatusOr<Pool> ShardedEngine::CreatePool() {
   if (options().growth == Growth::kFixed) {
     return MakeError(Error::kInvalidArgument,

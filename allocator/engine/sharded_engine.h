@@ -50,6 +50,7 @@ class ShardedEngine final : public Engine {
   uint64_t timing_count() const override { return commons_.timing_count; }
   void AdvanceSafeFrontier(uint64_t count) override;
   Bytes Trim(Bytes target) override;
+  void WaitForStreams() override;
 
  private:
   using AllLocked = ShardSet::AllLocked;

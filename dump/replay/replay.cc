@@ -17,6 +17,7 @@
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
 #include "allocator/backing/simulated_backing.h"
+#include "allocator/engine/engine.h"
 #include "allocator/error.h"
 #include "allocator/op_scope.h"
 #include "allocator/options.h"
@@ -77,7 +78,9 @@ class Player {
     const Event& event = history_.events[index];
     if (retracer_) retracer_->Approach(index);
     if (device_ != nullptr) {
-      device_->Advance(std::exchange(step_, event.step) != event.step);
+      const bool starts_step = std::exchange(step_, event.step) != event.step;
+      device_->Advance(starts_step);
+      if (starts_step) internal::EngineOf(*allocator_).WaitForStreams();
     }
     return event.kind == Event::Kind::kFree ? Free(event) : Allocate(event);
   }
