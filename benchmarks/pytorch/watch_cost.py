@@ -5,7 +5,7 @@ import statistics
 import time
 
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM  # type: ignore[import-not-found]
+from transformers import LlamaConfig, LlamaForCausalLM
 
 EVENTS = 200_000
 config = LlamaConfig(
