@@ -2,8 +2,7 @@
 //
 //   text          Itself. Spaces do not count, and \ escapes a mark.
 //   <name>        A size such as 2.31 GiB, 8.00M or 512 bytes. KB, MB and GB
-//   are
-//                 binary, as in every program that prints these messages.
+//                 are binary, as in every program that prints these messages.
 //   <name GiB>    A number in that unit.
 //   <#name>       A whole number, with or without commas.
 //   <$name>       Any text, up to the text that follows it in the pattern.
