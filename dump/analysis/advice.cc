@@ -215,8 +215,9 @@ class Adviser {
     } else if (!told_.settings_variable.empty() && state_.chunks.empty() &&
                figures_.free_bytes) {
       Add(absl::StrCat(
-          "The setting that the message suggests will not help: only ",
-          FormatFigure(*figures_.free_bytes), " of the pool is idle."));
+          "The setting that the message suggests will not help: the pool's ",
+          FormatFigure(*figures_.free_bytes),
+          " of idle memory would be too little even in one piece."));
     }
   }
 
@@ -395,6 +396,11 @@ class Adviser {
     }
   }
 
+  bool NeedsUnderHalfTheDevice() const {
+    return figures_.device_bytes && figures_.bytes_in_use &&
+           DemandOf(figures_).high < figures_.device_bytes->low / 2;
+  }
+
   void Investigate() {
     const uint64_t request = figures_.failed_request_bytes->low;
     NameTheLargestBuffer();
@@ -406,6 +412,7 @@ class Adviser {
     if (figures_.cap_bytes) Add(remedies_.raise_cap);
     if (refused && IsHost(platform_)) FreeTheDevice();
     if (figures_.room_bytes && !refused) Add(remedies_.raise_limit);
+    if (NeedsUnderHalfTheDevice()) FreeTheDevice();
     Add(remedies_.shrink);
     if (told_.function_bytes) Add(remedies_.hold_less);
     if (!refused && state_.framework == Framework::kJax) {

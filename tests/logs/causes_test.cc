@@ -332,6 +332,29 @@ TEST(AdviceTest, FollowsWhereInTheJobItFailed) {
               StartsWith("Use a smaller batch"));
 }
 
+TEST(AdviceTest, AJobThatNeedsLittleOfAFullDeviceLooksForOthersFirst) {
+  const auto first_advice = [](std::string_view allocated) {
+    return ExplainText(absl::StrCat("Allocation on device 0 would exceed "
+                                    "allowed memory.\nCurrently allocated : ",
+                                    allocated,
+                                    "\nRequested : 300.00 MiB\nDevice limit : "
+                                    "24.00 GiB\nFree (according to CUDA): 3.00 "
+                                    "MiB\n"))
+        .advice.at(0);
+  };
+  EXPECT_THAT(first_advice("7.00 GiB"), HasSubstr("another process"));
+  EXPECT_THAT(first_advice("18.00 GiB"), HasSubstr("smaller batch"));
+}
+
+TEST(CausesTest, ATacticThatTensorRtSkippedIsNoFailure) {
+  EXPECT_THAT(
+      ReadText("[TRT] Error Code 2: OutOfMemory (no further information)\n"
+               "[TRT] Error Code 2: OutOfMemory (no further information)\n"
+               "[TRT] Skipping tactic 3 due to insufficient memory\n")
+          .states,
+      SizeIs(0));
+}
+
 TEST(CausesTest, ReadsBfcsOwnError) {
   const StateExplanation gpu = ExplainText(
       "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.00 GiB. "
@@ -407,6 +430,17 @@ TEST(CausesTest, EveryOtherWordingIsUnderstood) {
        "BufferAssignment stats:\n total allocation: 12.00MiB\nPeak buffers:\n"
        "Buffer 1:\nSize: 6.00MiB\nEntry Parameter Subshape: f32[2]\n",
        "taken before this function ran"},
+      {"alloc.h:9 NCCL WARN Cuda failure 'out of memory'", "driver ran out"},
+      {"RuntimeError: Triton Error [CUDA]: out of memory", "driver ran out"},
+      {"Attempting to reserve 2.00G at the bottom of memory. That was not "
+       "possible. There are 3.00G free, 0B reserved, and 1.00G reservable.",
+       "Fragmentation"},
+      {"ggml_vulkan: Device memory allocation of size 4096 failed.", "-ngl"},
+      {"[TRT] [E] Error Code 2: OutOfMemory (Requested size was 4096 bytes.)",
+       "refused TensorRT 4.00 KiB"},
+      {"[TRT] [E] Error Code 1: Cuda Runtime (out of memory)", "workspace"},
+      {"[TRT] [E] Error Code 2: OutOfMemory (no further information)",
+       "refused TensorRT"},
       {"slurmstepd: error: Detected 1 oom_kill event in StepId=7", "--mem"},
   };
   for (const auto& [text, says] : wordings) {

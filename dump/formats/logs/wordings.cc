@@ -35,6 +35,9 @@ constexpr std::string_view kHoldLessInRam =
 constexpr std::string_view kLetDataSpill =
     "Work in smaller partitions, or let the data spill to RAM "
     "(`CUDF_SPILL=on`, or managed memory).";
+constexpr std::string_view kShrinkTheEngine =
+    "Build the engine for smaller largest shapes, or with a smaller "
+    "workspace, and make fewer execution contexts at once.";
 constexpr std::string_view kLeaveRoomForLibraries =
     "Leave room outside the pool: in TensorFlow set "
     "`TF_FORCE_GPU_ALLOW_GROWTH=true`, and in JAX lower "
@@ -174,9 +177,10 @@ constexpr auto kWordings = std::to_array<Wording>({
     // Outside any pool.
     {.pattern = "{CUDA error <platform=nvidia>|CUDA runtime error (2) "
                 "<platform=nvidia>|cuda runtime error (2) <platform=nvidia>"
-                "|CUDA failure 2 <platform=nvidia>|Cuda failure 2 "
-                "<platform=nvidia>|HIP error <platform=amd>|ROCm error "
-                "<platform=amd>} {:|'} out of memory",
+                "|CUDA failure 2 <platform=nvidia>|Cuda failure {2|} "
+                "<platform=nvidia>|Triton Error [CUDA] <platform=nvidia>"
+                "|HIP error <platform=amd>|ROCm error <platform=amd>}"
+                "{:|'} out of memory",
      .role = Role::kSymptom,
      .meaning = "The driver ran out of memory outside the framework's pool: "
                 "for a context, a library, pinned host memory or a graph. The "
@@ -255,8 +259,8 @@ constexpr auto kWordings = std::to_array<Wording>({
                   "`vmem_limit_bytes`."}},
     {.pattern = "Attempting to {allocate|reserve} <request>"
                 "{at the bottom of memory|}. That was not possible. $There are "
-                "<idle> free {~largest contiguous region of free memory is "
-                "<hole>|}",
+                "<idle> free {, <kept> reserved, and <hole> reservable"
+                "|~largest contiguous region of free memory is <hole>|}",
      .platform = Platform::kTpu,
      .framework = Framework::kJax},
     {.pattern = "Could not allocate <#request> bytes in memory <$memory>;"
@@ -283,7 +287,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The system refused <bytes bytes> of pinned host memory."},
     {.pattern =
          "failed to allocate <asked TiB> TiB (<#bytes> bytes) from device"
-         "{: CUDA_ERROR_OUT_OF_MEMORY|}",
+         "{: CUDA_ERROR_OUT_OF_MEMORY|: HIP_ERROR_OutOfMemory <platform=amd>|}",
      .role = Role::kWarning,
      .meaning = "The pool asked the driver for <asked>, which no device has: "
                 "a size is corrupt, or the device's own size was misread."},
@@ -359,6 +363,14 @@ constexpr auto kWordings = std::to_array<Wording>({
                   "(`-fa`)|Use a shorter context (`-c`), a quantized cache "
                   "(`-ctk q8_0`), or fewer layers on the GPU (`-ngl`)}.",
                   kLookAtTheCard}},
+    {.pattern = "ggml_vulkan: Device memory allocation of size <#request> "
+                "failed <refused=1>",
+     .library = "llama.cpp",
+     .meaning = "Vulkan refused a buffer of <request>: the GPU is full, or "
+                "its driver allows no single buffer that large.",
+     .remedies = {"Put fewer layers on the GPU (`-ngl`), or use a shorter "
+                  "context (`-c`) or a smaller quantization.",
+                  "Close other programs that use the GPU."}},
     {.pattern = "ggml_backend_cpu_buffer_type_alloc_buffer: failed to allocate "
                 "buffer of size <#request> <refused=1>",
      .platform = Platform::kHost,
@@ -368,6 +380,29 @@ constexpr auto kWordings = std::to_array<Wording>({
      .remedies = {"Close other programs; on Windows, enlarge the page file.",
                   "Use a smaller quantization or a shorter context, or let "
                   "the model be memory-mapped."}},
+    {.pattern = "Error Code 2: OutOfMemory (Requested size was <request>"
+                "<refused=1>",
+     .platform = Platform::kNvidia,
+     .library = "TensorRT",
+     .meaning = "The device refused TensorRT <request>. The message does not "
+                "say who holds the rest.",
+     .remedies = {kShrinkTheEngine, kLookAtTheCard}},
+    {.pattern = "Error Code 2: OutOfMemory (no further information)"
+                "~~~Skipping tactic",
+     .platform = Platform::kNvidia,
+     .library = "TensorRT",
+     .role = Role::kWarning,
+     .meaning = "TensorRT skipped a tactic for which the device had no room, "
+                "and went on building."},
+    {.pattern = "{Error Code 1: Cuda Runtime (out of memory)"
+                "|Cuda Error in allocate: 2 (out of memory)"
+                "|Error Code 2: OutOfMemory}",
+     .platform = Platform::kNvidia,
+     .library = "TensorRT",
+     .role = Role::kSymptom,
+     .meaning = "The device refused TensorRT memory. The message has no "
+                "figures, so it cannot tell who holds it.",
+     .remedies = {kLookAtTheCard, kShrinkTheEngine}},
 
     // Array libraries.
     {.pattern = "Out of memory allocating <request> (allocated so far: <pool>,"
