@@ -156,7 +156,8 @@ std::string HowToUse(const History& history, const std::vector<Fit>& fits) {
   if (!fits.front().pytorch_conf) {
     absl::StrAppend(&text, "A row with a policy goes into BFC_CONF",
                     RanOnPyTorchAllocator(history)
-                        ? ", for `python -m bfc run SCRIPT`. "
+                        ? ", for `python -m bfc run --conf backing=cuda "
+                          "SCRIPT`. "
                         : ". ");
   }
   absl::StrAppend(&text, "Every limit here was replayed. ");

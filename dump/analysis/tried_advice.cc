@@ -118,8 +118,8 @@ void TryAdvice(History history, Findings& findings) {
   if (margin.IsMetBy(by_bfc) && by_bfc > by_setting) {
     cures.push_back(absl::StrCat(cures.empty() ? "Run" : "Or run",
                                  " the job on bfc's allocator, with `python -m "
-                                 "bfc run SCRIPT`. Replayed "
-                                 "on it, ",
+                                 "bfc run --conf backing=cuda SCRIPT`. "
+                                 "Replayed on it, ",
                                  Passes(*by_bfc), "."));
   }
   if (!cures.empty()) cures.front() += Reservations(history, more);
