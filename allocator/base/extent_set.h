@@ -34,7 +34,9 @@ class ExtentSet {
     if (window.empty()) return;
     auto run = FirstEndingAfter(window.end);
     if (run != runs_.keys().end()) ++run;
-    while (run != runs_.keys().begin() && (--run)->first > window.begin) {
+    while (run != runs_.keys().begin()) {
+      --run;
+      if (run->first <= window.begin) return;
       const Extent part = window.Within(ExtentOf(*run));
       if (!part.empty() && !visit(part)) return;
     }

@@ -279,7 +279,8 @@ std::string FormatPyTorchConf(const PyTorchConf& conf) {
   const PyTorchSettings& given = conf.settings;
   const PyTorchSettings stock;
   std::vector<std::string> parts;
-  const auto add = [&parts](bool differs, std::string_view key, auto value) {
+  const auto add = [&parts](bool differs, std::string_view key,
+                            const auto& value) {
     if (differs) parts.push_back(absl::StrCat(key, ":", value));
   };
   add(conf.expandable_segments || given == stock, "expandable_segments",

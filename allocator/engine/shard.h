@@ -21,7 +21,7 @@ struct alignas(128) Shard {
       : heap(commons, inbox, signs, index, first_range) {}
 
   // For the holder of every shard's lock.
-  Heap& locked_heap() {
+  Heap& locked_heap() ABSL_NO_THREAD_SAFETY_ANALYSIS {
     lock.AssertHeld();
     return heap;
   }

@@ -74,7 +74,8 @@ std::optional<uint64_t> LikelyMoreBytes(const History& history) {
   // since it also sets the job up.
   std::optional<uint64_t> more;
   double least_distance = INFINITY;
-  for (size_t i = steps.size(); i-- > 0 && !(i == 0 && more);) {
+  for (size_t i = steps.size(); i-- > 0;) {
+    if (i == 0 && more) break;
     auto to_skip = namesakes;
     const auto same = std::ranges::find_if(steps[i], [&](const Event& event) {
       return has_its_name(event) && to_skip-- == 0;

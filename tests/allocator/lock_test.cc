@@ -47,7 +47,7 @@ TEST_F(LockTest, TheFirstUserOwnsItAndLaterOnesEarnIt) {
     EXPECT_FALSE(IsMine());
     LockTimes(1);
     EXPECT_TRUE(IsMine());
-  });
+  }).join();
   EXPECT_FALSE(IsMine());
 }
 
@@ -95,7 +95,7 @@ TEST_F(LockDeathTest, OnceTheBarrierIsForbiddenThereAreNoMoreOwnersToEvict) {
     LockTimes(1);
     System::Replace(&system);
     for (int round = 0; round < 3; ++round) {
-      std::jthread([&] { LockTimes(1); });
+      std::jthread([&] { LockTimes(1); }).join();
       LockTimes(2 * BiasedLock::kStreakToOwn);
     }
     _exit(system.refusals);

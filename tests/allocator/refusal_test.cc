@@ -207,8 +207,8 @@ class HolingSystem final : public FusedSystem {
  public:
   int Map(uintptr_t& address, size_t bytes, int protection,
           int flags) override {
-    if (!failing) return System::Map(address, bytes, protection, flags);
-    System::Unmap(address, bytes);
+    if (!failing) return FusedSystem::Map(address, bytes, protection, flags);
+    FusedSystem::Unmap(address, bytes);
     return ENOMEM;
   }
   bool failing = false;

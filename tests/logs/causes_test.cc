@@ -198,6 +198,7 @@ TEST(AccountTest, ADumpKeepsTheWholeAnswer) {
 
 std::vector<std::string> Rows(const StateExplanation& explanation) {
   std::vector<std::string> rows;
+  rows.reserve(explanation.account.rows.size());
   for (const Account::Row& row : explanation.account.rows) {
     rows.push_back(absl::StrCat(row.label, " ", row.permille.value_or(-1)));
   }

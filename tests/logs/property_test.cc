@@ -139,6 +139,20 @@ TEST(LogPropertyTest, TheWayOfSavingChangesNothing) {
   }
 }
 
+TEST(LogPropertyTest, KagglesLineNumberIsNoPartOfAWrappedFigure) {
+  const std::vector<State> states =
+      ReadText(
+          "95.3s\t92\t    run_epoch(net, batches)\n"
+          "95.4s\t93\tRuntimeError: CUDA out of memory. Tried to allocate 1.25 "
+          "GiB (GPU 0; 167.61 MiB total capacity; 167.26\n"
+          "95.4s\t94\tMiB already allocated; 0 bytes free; 167.61 MiB reserved "
+          "in total by PyTorch)\n [...]\n")
+          .states;
+  ASSERT_EQ(states.size(), 1);
+  EXPECT_TRUE(Overlap(*FiguresOf(states[0]).bytes_in_use,
+                      ByteRange::Exactly(175379712)));
+}
+
 TEST(LogPropertyTest, ACutLogSaysNothingFalse) {
   int whole = 0;
   int partial = 0;

@@ -147,7 +147,8 @@ TEST(PyTorchPolicyTest, MisuseIsNamedAndChangesNothing) {
   EXPECT_EQ(ErrorOf(allocator->Deallocate(buffer + 256)),
             Error::kInteriorPointer);
   EXPECT_EQ(ErrorOf(allocator->Deallocate(buffer + 4096)), Error::kDoubleFree);
-  EXPECT_EQ(ErrorOf(allocator->Deallocate(&buffer)), Error::kForeignPointer);
+  EXPECT_EQ(ErrorOf(allocator->Deallocate(static_cast<void*>(&buffer))),
+            Error::kForeignPointer);
   EXPECT_EQ(ErrorOf(allocator->SetLimit(MiB(1))), Error::kOutOfMemory);
   EXPECT_EQ(allocator->stats(), before);
 }

@@ -151,8 +151,14 @@ void PlainLines::AddText(std::string_view text, bool terminated, bool echo,
 // A line's number, as `cat -n` and editors put it, could pass for the end of a
 // wrapped figure. A tab marks it, or else that it counts on from the last.
 void PlainLines::DropLineNumber(std::string_view& line) {
-  const std::string_view head = line.substr(0, 18);
-  const size_t first = head.find_first_not_of("> ");
+  const std::string_view head = line.substr(0, 32);
+  size_t first = head.find_first_not_of("> ");
+  // Kaggle puts the seconds since the start before it.
+  const size_t unit = head.find_first_not_of("0123456789.", first);
+  if (unit != first && unit < head.size() &&
+      head.substr(unit).starts_with("s\t")) {
+    first = unit + 2;
+  }
   const size_t after = head.find_first_not_of("0123456789", first);
   int64_t number = 0;
   if (after == std::string_view::npos ||
