@@ -51,6 +51,7 @@ cc_library(
         "//allocator/streams",
         "//allocator/threads",
         "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/base:prefetch",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

@@ -16,6 +16,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/base/prefetch.h"
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -64,6 +65,9 @@ class JournalPage {
       try {
     const ThreadState& self = ThreadState::Current();
     JournalEntry& entry = entries.emplace_back();
+    // The recorder's core read these lines last.
+    absl::PrefetchToLocalCacheForWrite(reinterpret_cast<void*>(
+        reinterpret_cast<uintptr_t>(&entry) + 32 * sizeof entry));
     entry.time =
         timed ? std::chrono::steady_clock::now().time_since_epoch().count() : 0;
     entry.id = event.id;

@@ -88,7 +88,8 @@ void TraceWriter::Write(const TraceRow& row) {
     rows_.resize(std::max<size_t>(longest, 64 << 10));
   }
   char* end = rows_.data() + used_;
-  const auto number = [&end](bool given, auto value) {
+  const auto number = [&end](bool given,
+                             auto value) __attribute__((always_inline)) {
     *end++ = ',';
     if (!given) return;
     if (static_cast<uint64_t>(value) < 10) {
