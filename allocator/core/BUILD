@@ -15,5 +15,6 @@ cc_library(
     deps = [
         "//allocator/base:op_name",
         "//allocator/base:units",
+        "//allocator/platform:table_memory",
     ],
 )

@@ -7,11 +7,11 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "allocator/base/extent.h"
 #include "allocator/base/shared_field.h"
 #include "allocator/base/units.h"
+#include "allocator/platform/table_memory.h"
 
 namespace bfc::internal {
 
@@ -133,7 +133,7 @@ class ChunkTable {
   size_t capacity() const { return records_.capacity(); }
 
  private:
-  std::vector<ChunkRecord> records_;
+  Table<ChunkRecord> records_;
   ChunkId unused_ = kNoChunk;
 };
 

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "allocator/core/chunk_table.h"
+#include "allocator/platform/table_memory.h"
 
 namespace bfc::internal {
 
@@ -33,8 +33,8 @@ void LiveTable::Reserve(ChunkTable& chunks) {
       2 * chunks.capacity(), std::min<size_t>(8 * chunks.capacity(), 1 << 15));
   if (buckets_.size() >= wanted) return;
 
-  const std::vector<ChunkId> old =
-      std::exchange(buckets_, std::vector<ChunkId>(std::bit_ceil(wanted)));
+  const Table<ChunkId> old =
+      std::exchange(buckets_, Table<ChunkId>(std::bit_ceil(wanted)));
   shift_ = 64 - std::countr_zero(buckets_.size());
   for (ChunkId id : old) {
     while (id != kNoChunk) {

@@ -4,11 +4,11 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "allocator/base/shared_field.h"
 #include "allocator/base/units.h"
 #include "allocator/core/chunk_table.h"
+#include "allocator/platform/table_memory.h"
 
 namespace bfc::internal {
 
@@ -65,7 +65,7 @@ class LiveTable {
     return (Raw(address) * 0x009E'3779'B97F'4A7D) >> shift;
   }
 
-  std::vector<ChunkId> buckets_;
+  Table<ChunkId> buckets_;
   uint64_t shift_;
 };
 

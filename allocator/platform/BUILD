@@ -29,6 +29,13 @@ cc_library(
 )
 
 cc_library(
+    name = "table_memory",
+    srcs = ["table_memory.cc"],
+    hdrs = ["table_memory.h"],
+    implementation_deps = [":system"],
+)
+
+cc_library(
     name = "mutex",
     srcs = ["mutex.cc"],
     hdrs = ["mutex.h"],
