@@ -17,6 +17,8 @@ class Peaks {
   // `rising`, if not null, gets most.
   Totals Settle(std::span<Shard* const> shards, const Shard* rising = nullptr);
   void Reset(std::span<Shard* const> shards);
+  // As of the last Settle(). Any one shard's lock is enough.
+  const Totals& settled() const { return peaks_; }
 
  private:
   Totals peaks_;

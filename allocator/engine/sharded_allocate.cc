@@ -37,7 +37,8 @@ using std::chrono::nanoseconds;
 constexpr int kCollisionsToMove = 8;
 constexpr nanoseconds kCollisionWindow = milliseconds(10);
 // A shard that does nothing for so long lends its holes; that is less than new
-// pages would cost. After the longer time it gives up its pages.
+// pages would cost. After the longer time it gives up its pages, or after the
+// shorter if the pool has swollen to a tenth above the peak of its buffers.
 constexpr nanoseconds kIdleToLend = microseconds(10);
 constexpr nanoseconds kIdleToTrim = milliseconds(100);
 // A thread that keeps borrowing from one idle shard moves in.
@@ -153,6 +154,7 @@ Address ShardedEngine::AttemptAtHome(ThreadState& self, const Want& want,
   if (shard == nullptr) return kNoAddress;
   Address address = kNoAddress;
   Bytes grown{};
+  bool swollen = false;
   Heap::Chores chores;
   bool collided = false;
   {
@@ -184,11 +186,13 @@ Address ShardedEngine::AttemptAtHome(ThreadState& self, const Want& want,
       address =
           heap.Allocate(want, may_grow ? std::optional(own) : std::nullopt);
       grown = std::max(grower->held_bytes(), held) - held;
+      const Bytes peak = peaks_.settled().bytes_in_use;
+      swollen = grown != kNoBytes && supply().ledger().held > peak + peak / 10;
     }
     chores = heap.TakeChores();
   }
   if (chores) Do(chores, *shard);
-  if (grown != kNoBytes && tenant.plain()) TrimIdle(self, grown);
+  if (grown != kNoBytes && tenant.plain()) TrimIdle(self, grown, swollen);
   if (collided) NoteCollision(self);
   return address;
 }
@@ -237,11 +241,12 @@ Address ShardedEngine::BorrowFromIdle(ThreadState& self, const Want& want) {
 }
 
 // On a device that would take a wait, so there the pages stay until the limit.
-void ShardedEngine::TrimIdle(ThreadState& self, Bytes bytes) try {
+void ShardedEngine::TrimIdle(ThreadState& self, Bytes bytes, bool swollen) try {
+  const nanoseconds patience = swollen ? kIdleToLend : kIdleToTrim;
   const Shard* const home = shards_.Find({}, self);
   for (Shard* shard : shards_.all()) {
     if (shard == home || shard->signs.tenant_key != Tenant().key() ||
-        (!shards_.IsVacant(*shard) && IdleTime(*shard) < kIdleToTrim)) {
+        (!shards_.IsVacant(*shard) && IdleTime(*shard) < patience)) {
       continue;
     }
     const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);

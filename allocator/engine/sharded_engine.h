@@ -61,7 +61,7 @@ class ShardedEngine final : public Engine {
   absl::Status AttemptAt(Address address, const Request& request) override;
   Address AttemptAtHome(ThreadState& self, const Want& want, bool may_grow);
   Address BorrowFromIdle(ThreadState& self, const Want& want);
-  void TrimIdle(ThreadState& self, Bytes bytes);
+  void TrimIdle(ThreadState& self, Bytes bytes, bool swollen);
   absl::StatusOr<Address> AttemptEverywhere(ThreadState& self, const Want& want,
                                             NoRoom no_room);
   void NoteCollision(ThreadState& self);
