@@ -17,7 +17,7 @@ WEIGHTS = 4 * 513 * 512 * 4
 
 
 def test_traces_and_dumps_tell_lines_and_kinds(shell: Shell) -> None:
-    flags = ("--stacks", "--conf", "limit=64MiB", "--record", "t.csv", "--dump", "s.pb")
+    flags = ("--stacks", "--conf", "limit=72MiB", "--record", "t.csv", "--dump", "s.pb")
     shell.run(*flags, shell.write(TRAIN), status=1)
     report = shell.bfc("analyze", "s.pb")["reports"][0]
     for answer in (report, shell.bfc("analyze", "t.csv")["traces"][0]):

@@ -1,6 +1,5 @@
 """Compiling the PyTorch adapter on first use."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,9 +16,8 @@ def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path / "cache" / "bfc"
 
 
-def test_ranks_that_start_together_compile_once(shell: Shell) -> None:
-    """This comes first among the PyTorch tests, and fills the cache for the others."""
-    assert not list(Path(os.environ["XDG_CACHE_HOME"]).glob("bfc/*.so"))
+def test_ranks_that_start_together_compile_once(shell: Shell, cache: Path) -> None:
+    assert not list(cache.glob("*.so"))
     script = shell.write("""
         import bfc, torch
         allocator = bfc.Allocator()

@@ -214,4 +214,7 @@ def test_the_example_in_the_manual(shell: Shell) -> None:
     manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
     printed = shell.python(manual.partition("```python\n")[2].partition("```")[0]).stdout
     assert printed.startswith("bfc: out of memory") and printed.endswith(f"\n{64 * MIB}\n")
-    assert shell.bfc("replay", "trace.csv")["peak_live_bytes"] == 64 * MIB
+    assert shell.bfc("analyze", "trace.csv")["traces"][0]["peak_live_bytes"] == 64 * MIB
+    # A replay also makes the request that the recording ends with.
+    replayed = shell.bfc("replay", "trace.csv")
+    assert (replayed["peak_live_bytes"], replayed["lower_bound"]) == (80 * MIB, True)
