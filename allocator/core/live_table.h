@@ -30,7 +30,7 @@ class LiveTable {
     uint64_t shift = 0;
   };
 
-  LiveTable() : buckets_(2), shift_(63) {}
+  LiveTable() : buckets_(16), shift_(60) {}
 
   void Insert(ChunkId id, ChunkRecord& chunk) {
     ChunkId& head = buckets_[Bucket(chunk.address, shift_)];
@@ -61,8 +61,10 @@ class LiveTable {
   size_t metadata_bytes() const { return buckets_.size() * sizeof(ChunkId); }
 
  private:
+  // The chunks that begin within 4 KiB share a cache line of buckets.
   static size_t Bucket(Address address, uint64_t shift) {
-    return (Raw(address) * 0x009E'3779'B97F'4A7D) >> shift;
+    const uint64_t granule = Raw(address) / Raw(kGranule);
+    return (granule / 16 * 0x9E37'79B9'7F4A'7C15 >> shift) ^ granule % 16;
   }
 
   Table<ChunkId> buckets_;
