@@ -32,6 +32,16 @@ constexpr uint64_t kFewestScanPoints = 8;
 constexpr uint64_t kMostScanPoints = 1024;
 constexpr uint64_t kUsualOtherReplays = 40;
 
+uint64_t ScanPoints(const History& history, const Options& options) {
+  // Streams that share one arena take about ten times as long for an event.
+  const bool streams_share =
+      history.streams > 1 && (options.growth == Growth::kFixed ||
+                              options.policy == Policy::kTensorFlow);
+  const uint64_t events = kEventsPerScan / (streams_share ? 10 : 1);
+  return std::clamp(events / (history.events.size() + 1), kFewestScanPoints,
+                    kMostScanPoints);
+}
+
 // After an error, every limit seems to run, which ends each loop quickly.
 class Search {
  public:
@@ -41,8 +51,7 @@ class Search {
         options_(std::move(options)),
         on_progress_(on_progress),
         peak_(FindPeak(history).bytes),
-        scan_points_(std::clamp(kEventsPerScan / (history.events.size() + 1),
-                                kFewestScanPoints, kMostScanPoints)) {}
+        scan_points_(ScanPoints(history, options_)) {}
 
   absl::StatusOr<Fit> Run() {
     if (peak_ > kLargestLimit / 16) return TooLarge();
