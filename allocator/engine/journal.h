@@ -33,6 +33,12 @@ struct JournalEntry {
   // Left uninitialised, since every field is about to be written.
   JournalEntry() {}  // NOLINT(modernize-use-equals-default)
 
+  // Where to prefetch. It may lie past the page's end.
+  const void* Ahead() const {
+    return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(this) +
+                                         32 * sizeof *this);
+  }
+
   int64_t time;  // 0 while there is one page.
   uint64_t id;
   uint64_t bytes;
@@ -66,8 +72,7 @@ class JournalPage {
     const ThreadState& self = ThreadState::Current();
     JournalEntry& entry = entries.emplace_back();
     // The recorder's core read these lines last.
-    absl::PrefetchToLocalCacheForWrite(reinterpret_cast<void*>(
-        reinterpret_cast<uintptr_t>(&entry) + 32 * sizeof entry));
+    absl::PrefetchToLocalCacheForWrite(entry.Ahead());
     entry.time =
         timed ? std::chrono::steady_clock::now().time_since_epoch().count() : 0;
     entry.id = event.id;
@@ -140,6 +145,7 @@ void VisitInOrder(const JournalQueue::Cut& cut, Visit visit) {
     size_t taken = 0;
     for (const JournalEntry& entry : *earliest) {
       if (entry.time > until) break;
+      absl::PrefetchToLocalCache(entry.Ahead());
       visit(entry);
       ++taken;
     }

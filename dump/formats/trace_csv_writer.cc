@@ -79,7 +79,7 @@ std::string TraceWriter::CellOf(std::string_view text) {
 }
 
 // A recorder writes a row for every call, so this builds them in place.
-void TraceWriter::Write(const TraceRow& row) {
+[[gnu::flatten]] void TraceWriter::Write(const TraceRow& row) {
   constexpr size_t kLongestNumber = 20;
   const size_t longest = 8 * (kLongestNumber + 2) + row.id_cell.size() +
                          row.name_cell.size() + row.lacks.size();
@@ -88,8 +88,7 @@ void TraceWriter::Write(const TraceRow& row) {
     rows_.resize(std::max<size_t>(longest, 64 << 10));
   }
   char* end = rows_.data() + used_;
-  const auto number = [&end](bool given,
-                             auto value) __attribute__((always_inline)) {
+  const auto number = [&end](bool given, auto value) {
     *end++ = ',';
     if (!given) return;
     if (static_cast<uint64_t>(value) < 10) {
