@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "allocator/state/verdict.h"
 #include "bfc/bfc.h"
@@ -118,6 +119,34 @@ TEST(CAbiTest, DumpsCarryTheFailureAndTheScope) {
   const std::string nowhere = testing::TempDir() + "/no/such/folder.pb";
   EXPECT_EQ(bfc_write_dump(allocator.get(), nowhere.c_str()), BFC_OTHER_ERROR);
   EXPECT_FALSE(std::filesystem::exists(nowhere));
+}
+
+TEST(CAbiTest, AScopeFollowsItsTextThoughThePointerStaysTheSame) {
+  const Handle allocator = Create("");
+  std::vector<std::string> names;
+  char text[41] = {};
+  const auto allocate = [&] {
+    bfc_set_scope(text, 0);
+    bfc_allocate(allocator.get(), 256, 0);
+    names.emplace_back(text);
+  };
+  for (size_t size = 1; size < sizeof text; ++size) {
+    text[size - 1] = 'A';
+    allocate();
+    for (size_t at = 0; at < size; ++at) {
+      ++text[at];
+      allocate();
+      allocate();
+    }
+  }
+  const std::string path = testing::TempDir() + "/names.pb";
+  ASSERT_EQ(bfc_write_dump(allocator.get(), path.c_str()), BFC_OK);
+  const bfc::State state = bfc::ReadFile(path).value().states.at(0);
+  std::vector<std::string> dumped;
+  for (const bfc::Chunk& chunk : state.chunks) {
+    if (chunk.in_use) dumped.emplace_back(state.names[chunk.op_name]);
+  }
+  EXPECT_EQ(dumped, names);
 }
 
 TEST(CAbiTest, TrimsToATargetAndChangesTheLimit) {
