@@ -140,6 +140,10 @@ class Adviser {
         Shrink();
         break;
       case Trouble::kFragmented:
+        // Replays have shown that better placement would not save the job.
+        if (findings_.cures.empty() && !findings_.tried_in_vain.empty()) {
+          AddSlack();
+        }
         Defragment();
         FreeWhatIsOutside();
         AddSlack();

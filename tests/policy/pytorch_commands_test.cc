@@ -166,6 +166,7 @@ TEST_F(PyTorchCommandsTest, AnalyzeTriesItsAdvice) {
   EXPECT_THAT(Say(On("analyze", "streams")), HasSubstr("this request passes"));
   EXPECT_THAT(Say(On("analyze", "llama_32GiB")),
               AllOf(HasSubstr("No setting is likely to help"),
+                    ContainsRegex("What to try[^A-Z]*Use a smaller batch"),
                     ContainsRegex("about 3[.][0-9]+ GiB more")));
   for (const char* job : {"llama_24GiB", "graph"}) {
     EXPECT_THAT(Say(On("analyze", job)), HasSubstr("No setting helps")) << job;
