@@ -118,7 +118,7 @@ absl::Status ResolveGrowth(const Pager* pager, Options& options) {
 
 absl::Status ResolveShards(Options& options) {
   const bool tensorflow = options.policy == Policy::kTensorFlow;
-  const bool single = tensorflow || options.growth == Growth::kFixed;
+  const bool single = NeedsOneArena(options);
   if (!options.shards) {
     static const int cores =
         static_cast<int>(std::thread::hardware_concurrency());

@@ -33,6 +33,8 @@ class System {
   ~System() = default;
 };
 
+inline constexpr size_t kHugePageBytes = 2 << 20;
+
 size_t SystemPageBytes();
 
 }  // namespace bfc::internal

@@ -12,17 +12,16 @@ namespace bfc::internal {
 namespace {
 
 constexpr size_t kCacheLine = 64;
-constexpr size_t kHugePage = 2 << 20;
 
 std::align_val_t AlignmentFor(size_t bytes) {
-  return std::align_val_t{bytes < kHugePage ? kCacheLine : kHugePage};
+  return std::align_val_t{bytes < kHugePageBytes ? kCacheLine : kHugePageBytes};
 }
 
 }  // namespace
 
 void* NewTableMemory(size_t bytes) {
   void* const memory = ::operator new(bytes, AlignmentFor(bytes));
-  if (bytes >= kHugePage) {
+  if (bytes >= kHugePageBytes) {
     // A refusal costs only speed.
     System::Get().Advise(reinterpret_cast<uintptr_t>(memory), bytes,
                          MADV_HUGEPAGE);

@@ -12,6 +12,11 @@ cc_library(
         "tensorflow.cc",
     ],
     hdrs = ["rules.h"],
+    visibility = [
+        "//allocator/engine:__pkg__",
+        "//dump/replay:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         "//allocator/base",
         "//allocator/base:units",

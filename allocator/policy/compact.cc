@@ -10,7 +10,7 @@ PolicyRules CompactRules(const Options& options) {
   PolicyRules rules = {
       .placement = {.largest_padded_alignment = Bytes{4096}},
       .growth = {.growth = *options.growth},
-      .one_arena = options.growth == Growth::kFixed,
+      .one_arena = NeedsOneArena(options),
   };
   // A cached chunk would keep its page from going back.
   if (!options.keep_free) rules.placement.largest_cached = SizeCache::kLargest;

@@ -15,6 +15,11 @@ struct PolicyRules {
   bool one_arena = false;
 };
 
+inline bool NeedsOneArena(const Options& options) {
+  return options.policy == Policy::kTensorFlow ||
+         options.growth == Growth::kFixed;
+}
+
 // These take resolved options.
 PolicyRules CompactRules(const Options& options);
 PolicyRules TensorFlowRules(const Options& options);

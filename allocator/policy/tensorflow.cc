@@ -8,7 +8,7 @@ namespace bfc::internal {
 PolicyRules TensorFlowRules(const Options& options) {
   return {.placement = {.split_bytes = Bytes{128 << 20}},
           .growth = {.growth = *options.growth, .frugal_regions = false},
-          .one_arena = true};
+          .one_arena = NeedsOneArena(options)};
 }
 
 }  // namespace bfc::internal

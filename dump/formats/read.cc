@@ -23,8 +23,7 @@ namespace {
 constexpr std::string_view kNothingFound =
     "no memory data found. Looked for: an out-of-memory log or message of "
     "PyTorch, JAX, TensorFlow, ONNX Runtime, vLLM, CuPy, RMM, Paddle, "
-    "TensorRT, "
-    "llama.cpp, NumPy or Ray; __LOG_MEMORY__ lines; a "
+    "TensorRT, llama.cpp, NumPy or Ray; __LOG_MEMORY__ lines; a "
     "MemoryDump, RunMetadata, StepStats or XSpace (.xplane.pb); a PyTorch CUDA "
     "snapshot or profiler trace; a trace CSV with the header op,id,bytes; a "
     "lifetime CSV with the header id,lower,upper,size";

@@ -83,6 +83,7 @@ cc_library(
         ":replay",
         "//allocator",
         "//allocator/base:pytorch_conf",
+        "//allocator/policy:rules",
         "//dump/model",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

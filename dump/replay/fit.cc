@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "allocator/base/pytorch_conf.h"
 #include "allocator/options.h"
+#include "allocator/policy/rules.h"
 #include "allocator/stats.h"
 #include "dump/model/history.h"
 #include "dump/model/peak.h"
@@ -35,8 +36,7 @@ constexpr uint64_t kUsualOtherReplays = 40;
 uint64_t ScanPoints(const History& history, const Options& options) {
   // Streams that share one arena take about ten times as long for an event.
   const bool streams_share =
-      history.streams > 1 && (options.growth == Growth::kFixed ||
-                              options.policy == Policy::kTensorFlow);
+      history.streams > 1 && internal::NeedsOneArena(options);
   const uint64_t events = kEventsPerScan / (streams_share ? 10 : 1);
   return std::clamp(events / (history.events.size() + 1), kFewestScanPoints,
                     kMostScanPoints);

@@ -6,10 +6,11 @@
 
 #include "allocator/base/extent.h"
 #include "allocator/base/units.h"
+#include "allocator/platform/system.h"
 
 namespace bfc::internal {
 
-inline constexpr Bytes kHugePage{2 << 20};
+inline constexpr Bytes kHugePage{kHugePageBytes};
 
 Bytes SystemPage();
 
