@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -17,8 +18,17 @@ struct Usage {
   int64_t in_use = 0;
 };
 
+// glibc's struct mallinfo2, which the oldest supported headers lack.
+struct HeapInfo {
+  size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks,
+      fordblks, keepcost;
+};
+
 Usage CurrentUsage() {
-  const struct mallinfo2 info = mallinfo2();
+  static const auto read_info =
+      reinterpret_cast<HeapInfo (*)()>(dlsym(RTLD_DEFAULT, "mallinfo2"));
+  if (read_info == nullptr) return {};  // Before glibc 2.33.
+  const HeapInfo info = read_info();
   return {static_cast<int64_t>(info.arena + info.hblkhd),
           static_cast<int64_t>(info.uordblks + info.hblkhd)};
 }

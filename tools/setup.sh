@@ -1,15 +1,16 @@
 #!/bin/bash
-# Installs Bazel, protoc and the pinned libraries under $BFC_DEPS. Needs no root.
+# Installs the compiler, Bazel, protoc and the pinned libraries under $BFC_DEPS. Needs no root.
 set -euo pipefail
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 source "$here/deps.sh"
+source "$here/compiler.sh"
 
-require g++ "Install g++ 12 or later (Debian: apt-get install g++)."
 require flock "Install util-linux."
 mkdir -p "$BFC_DEPS"
 exec 9>"$BFC_DEPS/setup.lock"
 flock 9
 
+install_compiler "$(uname -m)"
 conda_env bazel bazel=7.7.1 buildifier=8.5.1
 conda_env libs libprotobuf=3.21.12 cli11=2.7.2 nlohmann_json=3.12.0 zlib=1.3.2 \
   indicators=2.3 dlpack=1.3

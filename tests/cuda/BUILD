@@ -85,11 +85,6 @@ cc_library(
 cc_binary(
     name = "gpu_check",
     testonly = True,
-    linkopts = [
-        "-static-libgcc",
-        "-l:libstdc++.a",
-        "-lm",
-    ],
     deps = [":gpu_check_main"],
 )
 

@@ -23,6 +23,8 @@ namespace bfc::internal {
 namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+// MREMAP_DONTUNMAP, which the oldest supported headers lack.
+constexpr int kKeepSourceMapped = 4;
 // Without it, fork fails once a mapping is larger than the machine.
 constexpr int kFlags = MAP_NORESERVE;
 // Less than this is quicker to release and fault in again.
@@ -183,7 +185,7 @@ bool HostRange::Receive(Extent piece, Address to) {
   const Extent destination = Extent::At(to, piece.size());
   const int error = System::Get().Remap(
       Raw(piece.begin), Raw(piece.size()), Raw(piece.size()),
-      MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, Raw(to));
+      MREMAP_MAYMOVE | MREMAP_FIXED | kKeepSourceMapped, Raw(to));
   if (error != 0) {
     if (error == EINVAL) kernel_can_move = false;  // Before Linux 5.7.
     MendAfterFailure(destination);
