@@ -35,12 +35,12 @@ cc_library(
         "kinds.h",
         "label.cc",
         "leaks.cc",
-        "rhythm.cc",
+        "step_structure.cc",
     ],
     hdrs = [
         "label.h",
         "leaks.h",
-        "rhythm.h",
+        "step_structure.h",
     ],
     deps = [
         ":stacks",

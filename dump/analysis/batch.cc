@@ -18,8 +18,8 @@
 #include "allocator/state/provenance.h"
 #include "allocator/stats.h"
 #include "dump/analysis/holders.h"
-#include "dump/analysis/rhythm.h"
 #include "dump/analysis/roles.h"
+#include "dump/analysis/step_structure.h"
 #include "dump/model/history.h"
 #include "dump/model/peak.h"
 #include "dump/replay/replay.h"
@@ -36,7 +36,7 @@ constexpr uint64_t kLargestFactor = 100'000 * kOne;
 // shape of a weight. These are autocast's copies, and gradients on their way to
 // being added to another.
 std::vector<bool> FollowersOfBatch(const History& history,
-                                   const Rhythm& rhythm) {
+                                   const StepStructure& structure) {
   absl::flat_hash_map<uint64_t, int64_t> weights;
   absl::flat_hash_set<uint64_t> forward_sizes;
   const std::vector<Lifetime> lives = LifetimesOf(history);
@@ -46,7 +46,7 @@ std::vector<bool> FollowersOfBatch(const History& history,
     if (buffer.provenance.kind == TensorKind::kWeights &&
         lives[i].Covers(peak)) {
       ++weights[buffer.bytes];
-    } else if (rhythm.RoleOf(buffer).phase == Phase::kForward) {
+    } else if (structure.RoleOf(buffer).phase == Phase::kForward) {
       forward_sizes.insert(buffer.bytes);
     }
   }
@@ -71,7 +71,7 @@ std::vector<bool> FollowersOfBatch(const History& history,
     // A history that begins in mid-step does not say what that step had made.
     const bool left_over = event.kind == Event::Kind::kLiveAtStart &&
                            buffer.provenance == Provenance() &&
-                           !rhythm.passes.empty() &&
+                           !structure.passes.empty() &&
                            lives[event.buffer].death != Lifetime::kNever;
     if (event.kind == Event::Kind::kFree ||
         (buffer.provenance.kind != TensorKind::kActivations && !left_over)) {
@@ -163,10 +163,10 @@ std::string Example(uint64_t factor) {
 }
 
 std::vector<std::string> Assumptions(const History& history,
-                                     const Rhythm& rhythm,
+                                     const StepStructure& structure,
                                      const Holders& holders) {
   std::vector<std::string> assumptions;
-  if (history.died && rhythm.steps.size() < 2) {
+  if (history.died && structure.steps.size() < 2) {
     assumptions.emplace_back(
         "The job died in its first step, so the rest of that step is missing, "
         "with the gradients and optimizer state that it had yet to make. The "
@@ -198,8 +198,8 @@ std::vector<std::string> Assumptions(const History& history,
 
 absl::StatusOr<BatchEstimate> EstimateBatch(const History& history,
                                             const Options& options) {
-  const Rhythm rhythm = FindRhythm(history);
-  std::vector<bool> follows = FollowersOfBatch(history, rhythm);
+  const StepStructure structure = FindStepStructure(history);
+  std::vector<bool> follows = FollowersOfBatch(history, structure);
   if (std::ranges::find(follows, true) == follows.end()) {
     return BatchEstimate{
         .headline = absl::StrCat(
@@ -229,7 +229,7 @@ absl::StatusOr<BatchEstimate> EstimateBatch(const History& history,
         FormatSize(search.PeakAt(*factor)), fixed);
   }
   estimate.assumptions = Assumptions(
-      history, rhythm, HoldersAfter(history, FindPeak(history).events));
+      history, structure, HoldersAfter(history, FindPeak(history).events));
   return estimate;
 }
 

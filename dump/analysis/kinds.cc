@@ -9,8 +9,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "allocator/state/provenance.h"
-#include "dump/analysis/rhythm.h"
 #include "dump/analysis/roles.h"
+#include "dump/analysis/step_structure.h"
 #include "dump/model/history.h"
 
 namespace bfc {
@@ -24,8 +24,8 @@ constexpr int64_t kMostStatesPerWeight = 2;
 
 class Sorter {
  public:
-  Sorter(const Rhythm& rhythm, History& history)
-      : rhythm_(rhythm),
+  Sorter(const StepStructure& structure, History& history)
+      : structure_(structure),
         history_(history),
         lives_(LifetimesOf(history)),
         buffers_(history.buffers.size()) {
@@ -51,7 +51,7 @@ class Sorter {
     return history_.buffers[i].provenance.stack;
   }
   uint64_t Size(uint32_t i) const { return history_.buffers[i].bytes; }
-  const Role& RoleOf(uint32_t i) const { return rhythm_.roles[Stack(i)]; }
+  const Role& RoleOf(uint32_t i) const { return structure_.roles[Stack(i)]; }
   bool IsUnexplained(uint32_t i) {
     return Kind(i) == kOther && RoleOf(i).phase == Phase::kUnknown &&
            !history_.buffers[i].provenance.leaked;
@@ -62,9 +62,10 @@ class Sorter {
   }
 
   bool DiesInBackward(uint32_t i) const {
-    const auto pass = std::ranges::lower_bound(rhythm_.passes, lives_[i].death,
-                                               {}, &Rhythm::BackwardPass::last);
-    return pass != rhythm_.passes.end() && pass->first < lives_[i].death;
+    const auto pass =
+        std::ranges::lower_bound(structure_.passes, lives_[i].death, {},
+                                 &StepStructure::BackwardPass::last);
+    return pass != structure_.passes.end() && pass->first < lives_[i].death;
   }
 
   void SortByStack() {
@@ -145,7 +146,7 @@ class Sorter {
   void FindGradients() {
     CountBySize vacancies;
     std::vector<uint32_t> made;
-    auto pass = rhythm_.passes.begin();
+    auto pass = structure_.passes.begin();
     for (size_t at = 0; at < history_.events.size(); ++at) {
       const Event& event = history_.events[at];
       const uint32_t i = event.buffer;
@@ -160,7 +161,7 @@ class Sorter {
       }
       if (at + 1 == older_) {
         ChooseGradients(std::exchange(made, {}), older_, older_, vacancies);
-      } else if (pass != rhythm_.passes.end() && at == pass->last) {
+      } else if (pass != structure_.passes.end() && at == pass->last) {
         ChooseGradients(std::exchange(made, {}), at + 1, pass->end, vacancies);
         ++pass;
       }
@@ -274,9 +275,9 @@ class Sorter {
   // a backward pass was waiting for it.
   void DemoteLongLived() {
     std::vector<size_t> turns;
-    turns.reserve(rhythm_.passes.size() + rhythm_.repeats.size());
-    for (const auto& pass : rhythm_.passes) turns.push_back(pass.end);
-    for (const auto& repeat : rhythm_.repeats) {
+    turns.reserve(structure_.passes.size() + structure_.repeats.size());
+    for (const auto& pass : structure_.passes) turns.push_back(pass.end);
+    for (const auto& repeat : structure_.repeats) {
       if (repeat.number != 0) turns.push_back(repeat.begin);
     }
     for (uint32_t i = 0; i < buffers_; ++i) {
@@ -291,7 +292,7 @@ class Sorter {
     }
   }
 
-  const Rhythm& rhythm_;
+  const StepStructure& structure_;
   History& history_;
   const std::vector<Lifetime> lives_;
   const uint32_t buffers_;
@@ -306,8 +307,8 @@ class Sorter {
 
 }  // namespace
 
-void TellKinds(const Rhythm& rhythm, History& history) {
-  if (history.stacks) Sorter(rhythm, history).Sort();
+void TellKinds(const StepStructure& structure, History& history) {
+  if (history.stacks) Sorter(structure, history).Sort();
 }
 
 }  // namespace bfc

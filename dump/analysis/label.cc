@@ -12,8 +12,8 @@
 #include "allocator/state/state.h"
 #include "dump/analysis/kinds.h"
 #include "dump/analysis/leaks.h"
-#include "dump/analysis/rhythm.h"
 #include "dump/analysis/roles.h"
+#include "dump/analysis/step_structure.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 
@@ -135,12 +135,12 @@ void GraftBackwardPasses(std::vector<History>& histories) {
 }
 
 void LabelHistory(History& history) {
-  const Rhythm rhythm = FindRhythm(history);
-  MarkLeaks(rhythm, history);
-  TellKinds(rhythm, history);
+  const StepStructure structure = FindStepStructure(history);
+  MarkLeaks(structure, history);
+  TellKinds(structure, history);
   for (FailedRequest& failure : history.failures) {
     Provenance& request = failure.request.provenance;
-    const Phase phase = rhythm.roles[request.stack].phase;
+    const Phase phase = structure.roles[request.stack].phase;
     if (phase == Phase::kForward || phase == Phase::kBackward) {
       request.kind = TensorKind::kActivations;
     }

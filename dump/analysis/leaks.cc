@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "dump/analysis/rhythm.h"
 #include "dump/analysis/roles.h"
 #include "dump/analysis/stack_names.h"
+#include "dump/analysis/step_structure.h"
 #include "dump/model/history.h"
 
 namespace bfc {
@@ -79,11 +79,11 @@ struct Sources {
   std::vector<uint32_t> first_buffer;  // By source.
 };
 
-Sources SourcesOf(const History& history, const Rhythm& rhythm) {
+Sources SourcesOf(const History& history, const StepStructure& structure) {
   Sources sources;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> numbers;
   for (const Buffer& buffer : history.buffers) {
-    const uint32_t call = rhythm.RoleOf(buffer).user_call;
+    const uint32_t call = structure.RoleOf(buffer).user_call;
     const uint32_t line = call == 0 ? 0 : history.stacks->calls[call].frame + 1;
     const auto [entry, added] =
         numbers.try_emplace({buffer.name, line}, numbers.size());
@@ -96,10 +96,10 @@ Sources SourcesOf(const History& history, const Rhythm& rhythm) {
 // Follows every source through one loop.
 class Loop {
  public:
-  Loop(const History& history, const Rhythm& rhythm, const Sources& sources,
-       std::span<const Rhythm::Step> steps)
+  Loop(const History& history, const StepStructure& structure,
+       const Sources& sources, std::span<const StepStructure::Step> steps)
       : history_(history),
-        rhythm_(rhythm),
+        structure_(structure),
         sources_(sources),
         steps_(steps),
         climbs_(sources.first_buffer.size()) {
@@ -128,7 +128,7 @@ class Loop {
     if (!climb.IsLeak(whole_steps_)) return false;
     // A model's cache of keys and values is meant to grow with each token.
     return climb.PilesUp() ||
-           !rhythm_.RoleOf(FirstOf(source)).Has(Role::kKeyValueCache);
+           !structure_.RoleOf(FirstOf(source)).Has(Role::kKeyValueCache);
   }
 
   Leak Describe(uint32_t source) const {
@@ -187,9 +187,9 @@ class Loop {
   }
 
   const History& history_;
-  const Rhythm& rhythm_;
+  const StepStructure& structure_;
   const Sources& sources_;
-  const std::span<const Rhythm::Step> steps_;
+  const std::span<const StepStructure::Step> steps_;
   std::vector<Climb> climbs_;
   std::vector<uint32_t> changed_;
   size_t whole_steps_ = 0;
@@ -198,10 +198,10 @@ class Loop {
 }  // namespace
 
 std::vector<Leak> FindLeaks(const History& history) {
-  const Rhythm rhythm = FindRhythm(history);
-  const Sources sources = SourcesOf(history, rhythm);
-  const Loop steps(history, rhythm, sources, rhythm.steps);
-  const Loop repeats(history, rhythm, sources, rhythm.repeats);
+  const StepStructure structure = FindStepStructure(history);
+  const Sources sources = SourcesOf(history, structure);
+  const Loop steps(history, structure, sources, structure.steps);
+  const Loop repeats(history, structure, sources, structure.repeats);
   std::vector<Leak> leaks;
   for (uint32_t source = 0; source < sources.first_buffer.size(); ++source) {
     const Loop& loop = steps.Leaks(source) ? steps : repeats;
@@ -212,10 +212,10 @@ std::vector<Leak> FindLeaks(const History& history) {
   return leaks;
 }
 
-void MarkLeaks(const Rhythm& rhythm, History& history) {
-  const Sources sources = SourcesOf(history, rhythm);
-  const Loop steps(history, rhythm, sources, rhythm.steps);
-  const Loop repeats(history, rhythm, sources, rhythm.repeats);
+void MarkLeaks(const StepStructure& structure, History& history) {
+  const Sources sources = SourcesOf(history, structure);
+  const Loop steps(history, structure, sources, structure.steps);
+  const Loop repeats(history, structure, sources, structure.repeats);
   const std::vector<Lifetime> lifetimes = LifetimesOf(history);
   for (uint32_t i = 0; i < history.buffers.size(); ++i) {
     const auto [birth, death] = lifetimes[i];

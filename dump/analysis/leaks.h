@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dump/analysis/rhythm.h"
+#include "dump/analysis/step_structure.h"
 #include "dump/model/history.h"
 
 namespace bfc {
@@ -27,7 +27,7 @@ struct Leak {
 std::vector<Leak> FindLeaks(const History& history);
 
 // Sets Provenance::leaked in the buffers that those leaks consist of.
-void MarkLeaks(const Rhythm& rhythm, History& history);
+void MarkLeaks(const StepStructure& structure, History& history);
 
 }  // namespace bfc
 

@@ -1,6 +1,6 @@
 // The loops of the program behind a history.
-#ifndef BFC_DUMP_ANALYSIS_RHYTHM_H_
-#define BFC_DUMP_ANALYSIS_RHYTHM_H_
+#ifndef BFC_DUMP_ANALYSIS_STEP_STRUCTURE_H_
+#define BFC_DUMP_ANALYSIS_STEP_STRUCTURE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +13,7 @@
 namespace bfc {
 
 // Moments are indices into History::events.
-struct Rhythm {
+struct StepStructure {
   struct BackwardPass {
     size_t first = 0;  // Its first and last allocations.
     size_t last = 0;
@@ -38,7 +38,7 @@ struct Rhythm {
 };
 
 // Takes time linear in the events.
-Rhythm FindRhythm(const History& history);
+StepStructure FindStepStructure(const History& history);
 
 struct Lifetime {
   static constexpr size_t kNever = std::numeric_limits<size_t>::max();
@@ -55,4 +55,4 @@ std::vector<Lifetime> LifetimesOf(const History& history);
 
 }  // namespace bfc
 
-#endif  // BFC_DUMP_ANALYSIS_RHYTHM_H_
+#endif  // BFC_DUMP_ANALYSIS_STEP_STRUCTURE_H_

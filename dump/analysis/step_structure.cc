@@ -1,4 +1,4 @@
-#include "dump/analysis/rhythm.h"
+#include "dump/analysis/step_structure.h"
 
 #include <algorithm>
 #include <array>
@@ -17,15 +17,15 @@
 namespace bfc {
 namespace {
 
-std::vector<Rhythm::BackwardPass> FindPasses(const History& history,
-                                             const Rhythm& rhythm) {
-  std::vector<Rhythm::BackwardPass> passes;
+std::vector<StepStructure::BackwardPass> FindPasses(
+    const History& history, const StepStructure& structure) {
+  std::vector<StepStructure::BackwardPass> passes;
   const size_t end = history.events.size();
   bool open = false;
   for (size_t i = 0; i < end; ++i) {
     const Event& event = history.events[i];
     if (event.kind != Event::Kind::kAllocate) continue;
-    const Role& role = rhythm.RoleOf(history.buffers[event.buffer]);
+    const Role& role = structure.RoleOf(history.buffers[event.buffer]);
     if (role.phase == Phase::kBackward) {
       if (!open || role.Has(Role::kStartsBackward)) {
         if (open) passes.back().end = std::min(passes.back().end, i);
@@ -43,9 +43,9 @@ std::vector<Rhythm::BackwardPass> FindPasses(const History& history,
   return passes;
 }
 
-std::vector<Rhythm::Step> FindSteps(const History& history,
-                                    const Rhythm& rhythm) {
-  std::vector<Rhythm::Step> steps;
+std::vector<StepStructure::Step> FindSteps(const History& history,
+                                           const StepStructure& structure) {
+  std::vector<StepStructure::Step> steps;
   absl::flat_hash_set<int64_t> seen;
   for (size_t i = 0; i < history.events.size(); ++i) {
     // TensorFlow's step ids are in no order, and may interleave.
@@ -56,7 +56,7 @@ std::vector<Rhythm::Step> FindSteps(const History& history,
     }
   }
   if (steps.size() != 1) return steps;
-  for (const Rhythm::BackwardPass& pass : rhythm.passes) {
+  for (const StepStructure::BackwardPass& pass : structure.passes) {
     if (pass.end == history.events.size()) break;
     steps.push_back({pass.end, steps.back().number + 1});
   }
@@ -66,15 +66,16 @@ std::vector<Rhythm::Step> FindSteps(const History& history,
 // Looks for the loop in the events from `begin` on.
 class RepeatFinder {
  public:
-  RepeatFinder(const History& history, const Rhythm& rhythm, size_t begin)
-      : history_(history), rhythm_(rhythm), begin_(begin) {}
+  RepeatFinder(const History& history, const StepStructure& structure,
+               size_t begin)
+      : history_(history), structure_(structure), begin_(begin) {}
 
-  std::vector<Rhythm::Step> Find() && {
+  std::vector<StepStructure::Step> Find() && {
     Count();
     const std::optional<Mark> mark = BestMark();
     if (!mark) return {};
     const Occurrences& seen = occurrences_.at(*mark);
-    std::vector<Rhythm::Step> repeats;
+    std::vector<StepStructure::Step> repeats;
     size_t allocations = 0;
     size_t frees = 0;
     for (size_t i = seen.first; i <= seen.last; ++i) {
@@ -102,7 +103,7 @@ class RepeatFinder {
     const bool keeps_little =
         4 * kept <= allocations ||
         (kept + 2 <= repeats.size() && 2 * kept < allocations);
-    return keeps_little ? repeats : std::vector<Rhythm::Step>();
+    return keeps_little ? repeats : std::vector<StepStructure::Step>();
   }
 
  private:
@@ -122,7 +123,7 @@ class RepeatFinder {
     const uint32_t stack = buffer.provenance.stack;
     if (!history_.stacks) return {Mark(buffer.name, buffer.bytes), kNoMark};
     return {Mark(stack, 0),
-            rhythm_.roles[stack].Has(Role::kInModel) && buffer.bytes != 0
+            structure_.roles[stack].Has(Role::kInModel) && buffer.bytes != 0
                 ? Mark(stack, buffer.bytes)
                 : kNoMark};
   }
@@ -133,7 +134,7 @@ class RepeatFinder {
       if (event.kind != Event::Kind::kAllocate) continue;
       last_allocation_ = i;
       const Buffer& buffer = history_.buffers[event.buffer];
-      const Role& role = rhythm_.RoleOf(buffer);
+      const Role& role = structure_.RoleOf(buffer);
       if (role.phase != Phase::kUnknown && role.phase != Phase::kForward) {
         continue;
       }
@@ -184,7 +185,7 @@ class RepeatFinder {
   }
 
   const History& history_;
-  const Rhythm& rhythm_;
+  const StepStructure& structure_;
   const size_t begin_;
   absl::flat_hash_map<Mark, Occurrences> occurrences_;
   std::optional<Mark> first_in_model_;
@@ -193,24 +194,24 @@ class RepeatFinder {
 
 }  // namespace
 
-Rhythm FindRhythm(const History& history) {
-  Rhythm rhythm = {.roles = RolesOf(history.stacks.get())};
-  rhythm.passes = FindPasses(history, rhythm);
-  rhythm.steps = FindSteps(history, rhythm);
-  if (rhythm.steps.empty()) return rhythm;
+StepStructure FindStepStructure(const History& history) {
+  StepStructure structure = {.roles = RolesOf(history.stacks.get())};
+  structure.passes = FindPasses(history, structure);
+  structure.steps = FindSteps(history, structure);
+  if (structure.steps.empty()) return structure;
 
-  size_t begin = rhythm.steps.back().begin;
-  if (!rhythm.passes.empty()) {
-    begin = std::max(begin, rhythm.passes.back().end);
+  size_t begin = structure.steps.back().begin;
+  if (!structure.passes.empty()) {
+    begin = std::max(begin, structure.passes.back().end);
   }
   // Without stacks, only its length tells a loop from one more step.
-  const size_t usual = rhythm.steps.size() > 1 && !history.stacks
-                           ? begin / (rhythm.steps.size() - 1)
+  const size_t usual = structure.steps.size() > 1 && !history.stacks
+                           ? begin / (structure.steps.size() - 1)
                            : 0;
   if (history.events.size() - begin > 2 * usual) {
-    rhythm.repeats = RepeatFinder(history, rhythm, begin).Find();
+    structure.repeats = RepeatFinder(history, structure, begin).Find();
   }
-  return rhythm;
+  return structure;
 }
 
 std::vector<Lifetime> LifetimesOf(const History& history) {
