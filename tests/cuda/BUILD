@@ -17,7 +17,10 @@ cc_binary(
     ],
     linkshared = True,
     visibility = ["//tests:__subpackages__"],
-    deps = [":work_functions"],
+    deps = [
+        ":work_functions",
+        "//benchmarks:driver_prices",
+    ],
 )
 
 # In a program that links this, dlopen finds the stand-in even beside a GPU.

@@ -70,6 +70,42 @@ TEST_F(StandInTest, EnforcesTheRulesOfMapping) {
   ExpectRefused(gpu_->MemAddressFree(range_, kPage), "a reservation's");
 }
 
+TEST_F(StandInTest, ChargesForEachHandle) {
+  EXPECT_EQ(stand_in_driver_nanoseconds(), 193'000 + 1'500);
+  MemoryHandle other = 0;
+  gpu_->Must(gpu_->MemCreate(&other, kPage, &properties_, 0));
+  gpu_->Must(gpu_->MemMap(range_ + 2 * kPage, kPage, 0, other, 0));
+  const AccessDescription access;
+  gpu_->Must(gpu_->MemSetAccess(range_, 3 * kPage, &access, 1));
+  gpu_->Must(gpu_->MemUnmap(range_, 3 * kPage));
+  gpu_->Must(gpu_->MemRelease(other));
+  DevicePointer plain = 0;
+  gpu_->Must(gpu_->MemAlloc(&plain, kPage));
+  gpu_->Must(gpu_->MemFree(plain));
+  EXPECT_EQ(stand_in_driver_nanoseconds(),
+            2 * (193'000 + 1'500 + 36'000 + 26'000) + 80 + 23'000 + 298'000);
+}
+
+TEST_F(StandInTest, RefusesFeaturesThatItReports) {
+  stand_in_refuse_rdma(true);
+  int reported = 0;
+  gpu_->Must(
+      gpu_->DeviceGetAttribute(&reported, kAttributeRdmaWithVirtualMemory, 0));
+  EXPECT_EQ(reported, 1);
+  MemoryHandle other = 0;
+  properties_.rdma_capable = 1;
+  gpu_->Must(gpu_->MemCreate(&other, kPage, &properties_, 0));
+  gpu_->Must(gpu_->MemMap(range_ + 2 * kPage, kPage, 0, other, 0));
+  const AccessDescription access;
+  EXPECT_EQ(gpu_->MemSetAccess(range_ + 2 * kPage, kPage, &access, 1),
+            Result::kUnknown);
+  EXPECT_TRUE(Ok(gpu_->MemSetAccess(range_, 2 * kPage, &access, 1)));
+
+  stand_in_refuse_virtual_memory(true);
+  EXPECT_EQ(gpu_->MemCreate(&other, kPage, &properties_, 0),
+            Result::kNotSupported);
+}
+
 TEST_F(StandInTest, MemoryNeedsAMappingAndAccess) {
   ExpectRefused(gpu_->MemsetD8Async(range_, 0, 1, nullptr), "access must");
   ExpectRefused(gpu_->MemsetD8Async(range_ + 2 * kPage, 0, 1, nullptr),

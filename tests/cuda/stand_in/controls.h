@@ -9,7 +9,8 @@
 // NVML as an unchanged PyTorch needs. Kernels compute nothing. The variables
 // STAND_IN_DEVICES, STAND_IN_BYTES (of each device) and STAND_IN_PEERS (0 if
 // devices cannot reach each other) then shape the machine, and
-// CUDA_VISIBLE_DEVICES is read once, at the first call.
+// CUDA_VISIBLE_DEVICES is read once, at the first call. STAND_IN_REFUSE_RDMA=1
+// and STAND_IN_REFUSE_VIRTUAL_MEMORY=1 act as the functions of those names.
 #ifndef BFC_TESTS_CUDA_STAND_IN_CONTROLS_H_
 #define BFC_TESTS_CUDA_STAND_IN_CONTROLS_H_
 
@@ -27,6 +28,16 @@ void stand_in_reset(int devices, uint64_t device_bytes, bool virtual_memory);
 void stand_in_fail(const char* symbol, uint64_t skip, uint64_t times,
                    int result);
 uint64_t stand_in_calls(const char* symbol);
+// What the memory calls that succeeded would have taken on a card, by
+// benchmarks/driver_prices.h.
+uint64_t stand_in_driver_nanoseconds();
+
+// As under WSL2: the devices report RDMA and create handles with its flag, but
+// cuMemSetAccess on one gives error 999.
+void stand_in_refuse_rdma(bool refuse);
+// The devices report virtual memory and its granularity, but
+// cuMemAddressReserve and cuMemCreate give error 801.
+void stand_in_refuse_virtual_memory(bool refuse);
 
 // Whether the runtime's copies and fills move bytes, as the driver's always do.
 // At first they are only checked, and the host reads zeros: with no kernels, a

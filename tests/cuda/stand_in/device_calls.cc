@@ -19,6 +19,19 @@ Device DeviceOf(Context context) {
   return static_cast<Device>(reinterpret_cast<intptr_t>(context) - 1);
 }
 
+int Attribute(const Machine& machine, int attribute) {
+  constexpr int kSharesThroughFiles = 103;
+  switch (attribute) {
+    case kAttributeVirtualMemory:
+    case kSharesThroughFiles:
+      return machine.virtual_memory;
+    case kAttributeRdmaWithVirtualMemory:
+      return machine.refuses_rdma;
+    default:
+      return AttributeValue(attribute);
+  }
+}
+
 }  // namespace
 
 Result cuInit(unsigned flags) {
@@ -60,8 +73,7 @@ Result cuDeviceGetName(char* name, int size, Device device) {
 Result cuDeviceGetAttribute(int* value, int attribute, Device device) {
   return Call(__func__, [&](Machine& machine) {
     machine.Checked(device);
-    *value = attribute == kAttributeVirtualMemory ? machine.virtual_memory
-                                                  : AttributeValue(attribute);
+    *value = Attribute(machine, attribute);
   });
 }
 

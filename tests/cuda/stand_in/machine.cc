@@ -44,6 +44,9 @@ std::unique_ptr<Machine> FirstMachine() {
   auto machine = std::make_unique<Machine>(
       InstalledDevices(), Memory(Setting("STAND_IN_BYTES", uint64_t{8} << 30)));
   machine->has_peers = Setting("STAND_IN_PEERS", 1) != 0;
+  machine->refuses_rdma = Setting("STAND_IN_REFUSE_RDMA", 0) != 0;
+  machine->refuses_virtual_memory =
+      Setting("STAND_IN_REFUSE_VIRTUAL_MEMORY", 0) != 0;
   machine->reads_visible_devices = true;
   return machine;
 }
@@ -190,6 +193,21 @@ uint64_t stand_in_calls(const char* symbol) {
   const std::lock_guard lock(globals().mutex);
   const auto entry = globals().calls.find(symbol);
   return entry == globals().calls.end() ? 0 : entry->second;
+}
+
+uint64_t stand_in_driver_nanoseconds() {
+  const std::lock_guard lock(globals().mutex);
+  return globals().machine->memory.driver_nanoseconds();
+}
+
+void stand_in_refuse_rdma(bool refuse) {
+  const std::lock_guard lock(globals().mutex);
+  globals().machine->refuses_rdma = refuse;
+}
+
+void stand_in_refuse_virtual_memory(bool refuse) {
+  const std::lock_guard lock(globals().mutex);
+  globals().machine->refuses_virtual_memory = refuse;
 }
 
 void stand_in_keep_contents(bool keep) {

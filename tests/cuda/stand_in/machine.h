@@ -43,6 +43,8 @@ struct Machine {
   std::map<Device, int> context_holds;
   bool has_peers = true;
   bool keeps_contents = false;
+  bool refuses_rdma = false;
+  bool refuses_virtual_memory = false;
   bool reads_visible_devices = false;
   // Unlike the driver, the runtime starts itself and makes a context current.
   bool in_runtime_call = false;

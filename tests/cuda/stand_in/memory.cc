@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "allocator/backing/cuda/cuda_abi.h"
+#include "benchmarks/driver_prices.h"
 #include "tests/cuda/stand_in/refusal.h"
 
 namespace bfc::internal::cuda::stand_in {
@@ -30,6 +31,7 @@ DevicePointer Memory::Alloc(Device device, size_t bytes, size_t offset) {
   const Physical physical = TakePhysical(device, bytes);
   const DevicePointer address = InventAddress(bytes, kGranularity) + offset;
   mappings_[address] = {physical, uint64_t{1} << device, true};
+  driver_nanoseconds_ += driver_prices::Malloc(bytes);
   return address;
 }
 
@@ -40,7 +42,10 @@ size_t Memory::AllocationBytes(DevicePointer address) const {
   return mapping.physical.bytes;
 }
 
-void Memory::Free(DevicePointer address) { mappings_.erase(address); }
+void Memory::Free(DevicePointer address) {
+  driver_nanoseconds_ += driver_prices::Free(AllocationBytes(address));
+  mappings_.erase(address);
+}
 
 DevicePointer Memory::Reserve(size_t bytes, size_t alignment) {
   RequireGranular(0, bytes);
@@ -60,14 +65,28 @@ void Memory::Unreserve(DevicePointer address, size_t bytes) {
   reservations_.erase(address);
 }
 
-MemoryHandle Memory::Create(Device device, size_t bytes) {
+MemoryHandle Memory::Create(size_t bytes,
+                            const AllocationProperties& properties) {
   RequireGranular(0, bytes);
-  handles_.emplace(next_handle_, TakePhysical(device, bytes));
+  Physical physical = TakePhysical(properties.location.id, bytes);
+  physical.for_rdma = properties.rdma_capable != 0;
+  physical.shareable = properties.requested_handle_types == kShareThroughFile;
+  handles_.emplace(next_handle_, std::move(physical));
+  driver_nanoseconds_ += driver_prices::kCreate;
   return next_handle_++;
 }
 
+size_t Memory::SharedBytes(MemoryHandle handle) const {
+  const Physical& physical =
+      Lookup(handles_, handle, "the handle must be live");
+  if (!physical.shareable) throw Refusal{Result::kInvalidValue};
+  return physical.bytes;
+}
+
 void Memory::Release(MemoryHandle handle) {
-  Require(handles_.erase(handle) == 1, "the handle must be live");
+  Require(handles_.contains(handle), "the handle must be live");
+  driver_nanoseconds_ += driver_prices::Release(handles_.at(handle).bytes);
+  handles_.erase(handle);
 }
 
 void Memory::Map(DevicePointer address, size_t bytes, MemoryHandle handle) {
@@ -82,17 +101,23 @@ void Memory::Map(DevicePointer address, size_t bytes, MemoryHandle handle) {
           "the range must be reserved");
   Require(IsUnmapped(address, bytes), "the range must be unmapped");
   mappings_[address] = {physical, 0, false};
+  driver_nanoseconds_ += driver_prices::kMap;
 }
 
 void Memory::Unmap(DevicePointer address, size_t bytes) {
   for (const DevicePointer start : WholeMappings(address, bytes)) {
     mappings_.erase(start);
+    driver_nanoseconds_ += driver_prices::kUnmap;
   }
 }
 
 void Memory::SetAccess(DevicePointer address, size_t bytes, Device device) {
   for (const DevicePointer start : WholeMappings(address, bytes)) {
-    mappings_[start].accessible_to |= uint64_t{1} << device;
+    Mapping& mapping = mappings_[start];
+    // Only a machine that will refuse them here lets such handles be created.
+    if (mapping.physical.for_rdma) throw Refusal{Result::kUnknown};
+    mapping.accessible_to |= uint64_t{1} << device;
+    driver_nanoseconds_ += driver_prices::SetAccess(mapping.physical.bytes);
   }
 }
 

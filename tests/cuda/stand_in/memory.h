@@ -17,6 +17,8 @@ namespace bfc::internal::cuda::stand_in {
 inline constexpr size_t kGranularity = 2 << 20;
 inline constexpr DevicePointer kFirstAddress = uint64_t{1} << 50;
 
+inline constexpr int kShareThroughFile = 1;
+
 inline bool IsOnHost(DevicePointer address) { return address < kFirstAddress; }
 
 // The physical memory of all devices, and their one address space.
@@ -31,7 +33,9 @@ class Memory {
 
   DevicePointer Reserve(size_t bytes, size_t alignment);
   void Unreserve(DevicePointer address, size_t bytes);
-  MemoryHandle Create(Device device, size_t bytes);
+  MemoryHandle Create(size_t bytes, const AllocationProperties& properties);
+  // The size of a handle that was created to be shared through a file.
+  size_t SharedBytes(MemoryHandle handle) const;
   void Release(MemoryHandle handle);
   void Map(DevicePointer address, size_t bytes, MemoryHandle handle);
   void Unmap(DevicePointer address, size_t bytes);
@@ -52,6 +56,7 @@ class Memory {
 
   uint64_t device_bytes() const { return device_bytes_; }
   uint64_t used_bytes(Device device) { return used_bytes_[device]; }
+  uint64_t driver_nanoseconds() const { return driver_nanoseconds_; }
   size_t live_objects() const {
     return reservations_.size() + mappings_.size() + handles_.size();
   }
@@ -61,6 +66,8 @@ class Memory {
     std::shared_ptr<char> data;
     size_t bytes;
     Device owner;
+    bool for_rdma = false;
+    bool shareable = false;
   };
   struct Mapping {
     Physical physical;
@@ -77,6 +84,7 @@ class Memory {
                                            size_t bytes) const;
 
   uint64_t device_bytes_;
+  uint64_t driver_nanoseconds_ = 0;
   std::map<Device, uint64_t> used_bytes_;  // Outlives what counts in it.
   DevicePointer next_address_ = kFirstAddress;
   MemoryHandle next_handle_ = 1;

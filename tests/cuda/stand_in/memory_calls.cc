@@ -1,4 +1,7 @@
 // Entry points that take, map and give back memory.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -21,7 +24,8 @@ Device DeviceAt(const Machine& machine, const Location& location) {
 Device DeviceOf(const Machine& machine,
                 const AllocationProperties& properties) {
   Require(properties.type == kAllocationPinned, "memory must be pinned");
-  Require(properties.rdma_capable == 0, "RDMA needs the device's support");
+  Require(properties.rdma_capable == 0 || machine.refuses_rdma,
+          "RDMA needs the device's support");
   return DeviceAt(machine, properties.location);
 }
 
@@ -105,6 +109,7 @@ Result cuMemAddressReserve(DevicePointer* address, size_t bytes,
                            uint64_t flags) {
   return Call(__func__, [&](Machine& machine) {
     Require(flags == 0, "flags must be 0");
+    if (machine.refuses_virtual_memory) throw Refusal{Result::kNotSupported};
     *address = machine.memory.Reserve(bytes, alignment);
   });
 }
@@ -121,7 +126,12 @@ Result cuMemCreate(MemoryHandle* handle, size_t bytes,
     Require(flags == 0, "flags must be 0");
     // cuda.h does not promise that this is safe, but PyTorch counts on it.
     if (machine.held_by_runtime.empty()) machine.RequireSafeDuringCapture();
-    *handle = machine.memory.Create(DeviceOf(machine, *properties), bytes);
+    if (machine.refuses_virtual_memory) throw Refusal{Result::kNotSupported};
+    DeviceOf(machine, *properties);
+    if ((properties->requested_handle_types & ~kShareThroughFile) != 0) {
+      throw Refusal{Result::kNotSupported};
+    }
+    *handle = machine.memory.Create(bytes, *properties);
   });
 }
 
@@ -187,6 +197,28 @@ struct IpcHandle {
   size_t bytes;
   char unused[56];
 };
+
+STAND_IN_EXPORT Result cuMemExportToShareableHandle(void* file,
+                                                    MemoryHandle handle,
+                                                    int type, uint64_t flags) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(type == kShareThroughFile && flags == 0, "the type must be a file");
+    const size_t bytes = machine.memory.SharedBytes(handle);
+    const int descriptor = memfd_create("stand-in", MFD_CLOEXEC);
+    if (ftruncate(descriptor, bytes) != 0) throw Refusal{Result::kUnknown};
+    *static_cast<int*>(file) = descriptor;
+  });
+}
+
+STAND_IN_EXPORT Result cuMemImportFromShareableHandle(MemoryHandle* handle,
+                                                      void* file, int type) {
+  return Call(__func__, [&](Machine& machine) {
+    const off_t bytes = lseek(reinterpret_cast<intptr_t>(file), 0, SEEK_END);
+    Require(type == kShareThroughFile && bytes > 0,
+            "the file must come from an export");
+    *handle = machine.memory.Create(bytes, {.requested_handle_types = type});
+  });
+}
 
 STAND_IN_EXPORT Result cudaIpcGetMemHandle(IpcHandle* handle,
                                            DevicePointer address) {
