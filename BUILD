@@ -48,5 +48,4 @@ wheel(
         "//adapters/python:sources",
         "//third_party:licenses",
     ],
-    version = "0.1.0",
 )

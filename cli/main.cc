@@ -125,7 +125,20 @@ void ReturnToCallersDirectory() {
   }
 }
 
+// The Python package's own `bfc` serves these, and hands the rest to us.
+bool NeedsPython(std::string_view command) {
+  return command == "run" || command == "dry-run";
+}
+
 int Main(int argc, char** argv) {
+  if (argc > 1 && NeedsPython(argv[1])) {
+    return Fail(absl::StrCat(
+        "`bfc ", argv[1],
+        "` comes with the Python package, and this is the standalone program.\n"
+        "With your job's Python, run `pip install .` in bfc's checkout, or\n"
+        "`pip install git+URL` with its address. Then use `python -m bfc ",
+        argv[1], "`."));
+  }
   CLI::App app(
       "Explains why a job ran out of memory, and replays its allocations to "
       "find out what would fit.",

@@ -1,0 +1,1 @@
+exports_files(["packaging/make_wheel.py"])

@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # Sourced after deps.sh. The pinned compiler, whose programs need glibc 2.28 and nothing else.
 
+target_cpu=${BFC_CPU:-$(uname -m)}
+[[ $target_cpu == x86_64 || $target_cpu == aarch64 ]] ||
+  stop "it builds for x86_64 or aarch64, as BFC_CPU says, and not for '$target_cpu'."
+is_cross_build() { [ "$target_cpu" != "$(uname -m)" ]; }
+
 # compiler_prefix CPU: the path of its programs, up to the "gcc" or "ar" at their end.
 compiler_prefix() { echo "$BFC_DEPS/gcc-14.3-$1/bin/$1-conda-linux-gnu-"; }
 

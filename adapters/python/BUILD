@@ -2,8 +2,6 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 package(default_visibility = ["//:__pkg__"])
 
-exports_files(["make_wheel.sh"])
-
 cc_library(
     name = "native",
     srcs = glob([
@@ -25,9 +23,13 @@ cc_library(
 
 filegroup(
     name = "sources",
-    srcs = glob([
-        "bfc/*.py",
-        "glue/*.cc",
-        "glue/**/*.h",
-    ]) + ["bfc/py.typed"],
+    srcs = glob(
+        [
+            "*.pth",
+            "bfc/**",
+            "glue/**/*.cc",
+            "glue/**/*.h",
+        ],
+        exclude = ["**/__pycache__/**"],
+    ),
 )

@@ -1,17 +1,14 @@
-"""Packs the Python package, with no need for Python."""
+"""Packs the Python package."""
 
-load("@local_config_platform//:constraints.bzl", "HOST_CONSTRAINTS")
+load("@bfc_wheel//:name.bzl", "WHEEL_NAME")
 
-# The package calls its library through ctypes, so any Python 3 will do.
-_TAG = "py3-none-linux_" + [name.split(":")[1] for name in HOST_CONSTRAINTS if "cpu:" in name][0]
-
-def wheel(name, srcs, version):
-    packer = "//adapters/python:make_wheel.sh"
-    zipper = "@zipper"
+def wheel(name, srcs):
+    """tools/packaging/make_wheel.py says where in the package each of `srcs` goes."""
+    packer = "//tools:packaging/make_wheel.py"
     native.genrule(
         name = name,
-        srcs = srcs,
-        outs = ["bfc-%s-%s.whl" % (version, _TAG)],
-        cmd = "$(location %s) $(location %s) $@ $(SRCS)" % (packer, zipper),
-        tools = [packer, zipper],
+        srcs = ["pyproject.toml"] + srcs,
+        outs = [WHEEL_NAME],
+        cmd = "$(location @bfc_python//:python) -I $(location %s) $@ $(SRCS)" % packer,
+        tools = [packer, "@bfc_python//:python"],
     )

@@ -33,7 +33,7 @@ class OnnxRuntimeAllocator final : public OrtAllocator {
     // Throws, as ONNX Runtime's own allocators do: its kernels do not check for
     // null, and Run() turns the exception into its error.
     Alloc = [](OrtAllocator* self, size_t bytes) {
-      return Of(self).allocator_.Allocate(bytes);
+      return Of(self).allocator_.Allocate(Padded(bytes));
     };
     Free = [](OrtAllocator* self, void* pointer) {
       bfc_deallocate(Of(self).allocator_.get(), pointer);
@@ -61,6 +61,16 @@ class OnnxRuntimeAllocator final : public OrtAllocator {
   }
 
  private:
+  // On Arm its quantized kernels read past a buffer's end, by up to
+  // MLAS_SYMM_QGEMM_BUF_OVERRUN, which its own allocator adds too.
+  static size_t Padded(size_t bytes) {
+#if defined(__aarch64__)
+    constexpr size_t kOverrun = 30;
+    if (bytes != 0 && bytes + kOverrun > bytes) return bytes + kOverrun;
+#endif
+    return bytes;
+  }
+
   // A process has one environment. ONNX Runtime 1.24 lets a second registration
   // replace the first, and either destructor would then remove it.
   void Register() {

@@ -21,6 +21,10 @@ from pathlib import Path
 
 from bfc._native import LIBRARY_PATH, PACKAGE, Error, version
 
+# Adapters for every user of this installation, such as those that root made in an image. Beside
+# the package, since a folder that pip left inside it could still be imported after an uninstall.
+SHARED = PACKAGE.with_name("bfc.adapters")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -35,17 +39,38 @@ class Recipe:
 
 
 def load(recipe: Recipe) -> ctypes.CDLL:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "bfc"
-    glue = cache / f"{recipe.source.stem}-{recipe.version}-{_fingerprint(recipe)}.so"
+    name = f"{recipe.source.stem}-{recipe.version}-{_fingerprint(recipe)}.so"
+    chosen_cache = os.environ.get("XDG_CACHE_HOME")
+    cache = Path(chosen_cache or os.path.expanduser("~/.cache")).absolute() / "bfc"
+    glue = SHARED / name if os.access(SHARED / name, os.R_OK) else cache / name
     try:
         if not glue.exists():
             _build_once(recipe, glue)
-        return ctypes.CDLL(str(glue))
+        library = ctypes.CDLL(str(glue))
     except OSError as error:
         raise Error(
-            f"cannot keep or load the {recipe.framework} adapter in {cache}: {error}. Delete that "
-            "directory, or set XDG_CACHE_HOME to one that you can write to."
+            f"cannot keep or load the {recipe.framework} adapter in {glue.parent}: {error}. Delete "
+            "that directory, or set XDG_CACHE_HOME to one that you can write to."
         ) from error
+    if glue.parent != SHARED and not chosen_cache:
+        _share(glue)
+    return library
+
+
+def include_flags(*directories: Path) -> list[str]:
+    """libstdc++ reaches the C library's headers by #include_next, so theirs must stay behind it."""
+    return [
+        f"{'-idirafter' if (directory / 'stdlib.h').exists() else '-isystem'}{directory}"
+        for directory in directories
+    ]
+
+
+def _share(glue: Path) -> None:
+    """Only those who may write to the installation can; for the others their cache serves."""
+    with contextlib.suppress(OSError):
+        SHARED.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=SHARED) as scratch:
+            os.replace(shutil.copy(glue, scratch), SHARED / glue.name)
 
 
 def _fingerprint(recipe: Recipe) -> str:
@@ -86,7 +111,7 @@ def _compile(recipe: Recipe, output: Path) -> None:
         str(LIBRARY_PATH),
         *recipe.flags,
         # conda keeps a framework's headers, or those it includes, with its other packages'.
-        *("-isystem", str(Path(sys.base_prefix) / "include")),
+        *include_flags(Path(sys.base_prefix) / "include"),
     ]
     print(f"bfc: compiling the adapter for {framework}, once", file=sys.stderr)
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")

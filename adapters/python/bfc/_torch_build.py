@@ -19,7 +19,7 @@ def load_cuda_glue(torch: ModuleType) -> ctypes.CDLL:
     headers = _cuda_headers.directories()
     lacking = headers == [_cuda_headers.OWN_DECLARATIONS]
     # Every tensor passes through this one. CUDA's runtime comes in with c10_cuda.
-    flags = ["-O2", *(f"-isystem{directory}" for directory in headers), "-lc10_cuda"]
+    flags = ["-O2", *_glue_build.include_flags(*headers), "-lc10_cuda"]
     advice = _cuda_headers.how_to_install(torch.version.cuda) if lacking else ""
     return _load(torch, "torch_cuda_glue.cc", flags, advice)
 
@@ -33,7 +33,7 @@ def _load(torch: ModuleType, source: str, flags: list[str], advice: str = "") ->
         source=PACKAGE / source,
         flags=[
             f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
-            *("-isystem", str(root / "include")),
+            *_glue_build.include_flags(root / "include"),
             *("-L", str(root / "lib"), "-lc10", *flags),
         ],
         build_id=(root / "lib/libc10.so").read_bytes() + str(size).encode(),

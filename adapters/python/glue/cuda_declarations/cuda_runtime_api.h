@@ -1,5 +1,5 @@
-// The part of the CUDA runtime that the glue and the headers of PyTorch 2.8 to
-// 2.13 mention, for a machine that has none of NVIDIA's headers. Tags are
+// The part of the CUDA runtime that the glue and the headers of PyTorch 2.5 to
+// 2.14 mention, for a machine that has none of NVIDIA's headers. Tags are
 // NVIDIA's, as they are in PyTorch's symbols. tests/pytorch_cuda compares them.
 #ifndef BFC_GLUE_CUDA_DECLARATIONS_CUDA_RUNTIME_API_H_
 #define BFC_GLUE_CUDA_DECLARATIONS_CUDA_RUNTIME_API_H_
@@ -15,6 +15,8 @@ enum cudaError : unsigned {
   cudaErrorNotReady = 600,
   cudaErrorPeerAccessAlreadyEnabled = 704,
 };
+enum cudaUserObjectFlags : unsigned { cudaUserObjectNoDestructorSync = 1 };
+enum cudaUserObjectRetainFlags : unsigned { cudaGraphUserObjectMove = 1 };
 enum cudaMemcpyKind : unsigned { cudaMemcpyDeviceToDevice = 3 };
 enum cudaStreamCaptureMode : unsigned { cudaStreamCaptureModeRelaxed = 2 };
 enum cudaStreamCaptureStatus : unsigned {
@@ -26,6 +28,10 @@ enum cudaStreamCaptureStatus : unsigned {
 using cudaError_t = cudaError;
 using cudaStream_t = struct CUstream_st*;
 using cudaEvent_t = struct CUevent_st*;
+using cudaGraph_t = struct CUgraph_st*;
+using cudaGraphNode_t = struct CUgraphNode_st*;
+using cudaUserObject_t = struct CUuserObject_st*;
+using cudaHostFn_t = void (*)(void*);
 using cudaIpcMemHandle_t = struct cudaIpcMemHandle_st {
   char reserved[64];
 };
@@ -40,6 +46,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t);
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t);
 const char* cudaGetErrorString(cudaError_t);
 cudaError_t cudaGetLastError();
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t, cudaUserObject_t, unsigned,
+                                      unsigned);
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t*, void*);
 cudaError_t cudaMemGetInfo(size_t*, size_t*);
 cudaError_t cudaMemcpy(void*, const void*, size_t, cudaMemcpyKind);
@@ -54,12 +62,18 @@ cudaError_t cudaStreamQuery(cudaStream_t);
 cudaError_t cudaStreamSynchronize(cudaStream_t);
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned);
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*);
+cudaError_t cudaUserObjectCreate(cudaUserObject_t*, void*, cudaHostFn_t,
+                                 unsigned, unsigned);
+cudaError_t cudaUserObjectRelease(cudaUserObject_t, unsigned);
 }
 #pragma GCC visibility pop
 
-// Its symbol differs between CUDA's releases. Only code that the glue does not
-// use calls it, and a call that came into use would fail to load.
+// Their symbols differ between CUDA's releases. Only code that the glue does
+// not use calls them, and a call that came into use would fail to load.
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus*,
                                      unsigned long long*);
+cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t, cudaStreamCaptureStatus*,
+                                        unsigned long long*, cudaGraph_t*,
+                                        const cudaGraphNode_t**, size_t*);
 
 #endif  // BFC_GLUE_CUDA_DECLARATIONS_CUDA_RUNTIME_API_H_
