@@ -9,6 +9,7 @@ def wheel(name, srcs):
         name = name,
         srcs = ["pyproject.toml"] + srcs,
         outs = [WHEEL_NAME],
-        cmd = "$(location @bfc_python//:python) -I $(location %s) $@ $(SRCS)" % packer,
+        cmd = "$(location @bfc_python//:python) -I $(location %s) $(STRIP) $@ $(SRCS)" % packer,
+        toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
         tools = [packer, "@bfc_python//:python"],
     )

@@ -1,4 +1,4 @@
-"""Usage: make_wheel.py WHEEL PYPROJECT FILE...
+"""Usage: make_wheel.py STRIP WHEEL PYPROJECT FILE...
 
 Packs the files as the package bfc. The same files give the same bytes.
 """
@@ -7,7 +7,9 @@ import base64
 import hashlib
 import re
 import stat
+import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,14 @@ def place_of(file: str) -> tuple[str, int]:
     sys.exit(f"{file} has no place in the wheel: see PLACES in {__file__}")
 
 
+def stripped(strip: str, program: str) -> bytes:
+    """libstdc++ brings megabytes of debugging information. The symbols stay, for profilers."""
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "stripped")
+        subprocess.run([strip, "--strip-debug", "-o", output, program], check=True)
+        return output.read_bytes()
+
+
 def dist_info(project: dict[str, Any], tag: str) -> dict[str, list[str]]:
     """The lines of each file."""
     scripts = [f"{name} = {entry}" for name, entry in project.pop("scripts").items()]
@@ -56,7 +66,7 @@ def dist_info(project: dict[str, Any], tag: str) -> dict[str, list[str]]:
     }
 
 
-def main(wheel: str, pyproject: str, *files: str) -> None:
+def main(strip: str, wheel: str, pyproject: str, *files: str) -> None:
     name, version, tag = Path(wheel).stem.split("-", 2)
     info = f"{name}-{version}.dist-info"
     record = []
@@ -73,7 +83,7 @@ def main(wheel: str, pyproject: str, *files: str) -> None:
             add(f"{info}/{path}", "".join(f"{line}\n" for line in lines).encode())
 
         for (path, mode), file in sorted((place_of(file), file) for file in files):
-            add(path, Path(file).read_bytes(), mode)
+            add(path, stripped(strip, file) if mode & 0o100 else Path(file).read_bytes(), mode)
         project = tomllib.loads(Path(pyproject).read_text(encoding="utf-8"))["project"]
         for path, lines in dist_info(project, tag).items():
             add_lines(path, lines)
