@@ -18,8 +18,8 @@ def load_glue(torch: ModuleType) -> ctypes.CDLL:
 def load_cuda_glue(torch: ModuleType) -> ctypes.CDLL:
     headers = _cuda_headers.directories()
     lacking = headers == [_cuda_headers.OWN_DECLARATIONS]
-    # Every tensor passes through this one. CUDA's runtime comes in with c10_cuda.
-    flags = ["-O2", *_glue_build.include_flags(*headers), "-lc10_cuda"]
+    # CUDA's runtime comes in with c10_cuda.
+    flags = [*_glue_build.include_flags(*headers), "-lc10_cuda"]
     advice = _cuda_headers.how_to_install(torch.version.cuda) if lacking else ""
     return _load(torch, "torch_cuda_glue.cc", flags, advice)
 
@@ -32,6 +32,7 @@ def _load(torch: ModuleType, source: str, flags: list[str], advice: str = "") ->
         version=torch.__version__,
         source=PACKAGE / source,
         flags=[
+            *("-O2", "-fno-plt"),  # Every tensor passes through it.
             f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
             *_glue_build.include_flags(root / "include"),
             *("-L", str(root / "lib"), "-lc10", *flags),
