@@ -45,6 +45,8 @@ wheel(
         ":libbfc.so",
         "//adapters/c:bfc/bfc.h",
         "//adapters/c:bfc/torch_cuda.h",
+        "//adapters/hollow:libbfc_hollow.so",
+        "//adapters/hollow:libbfc_redirect.so",
         "//adapters/python:sources",
         "//third_party:licenses",
     ],

@@ -1,5 +1,4 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
-load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 # The peers are not here: each needs its own install, so ./race builds them.
 cc_binary(
@@ -38,16 +37,8 @@ exports_files(
     visibility = ["//tests:__subpackages__"],
 )
 
-cc_library(
-    name = "driver_prices",
-    hdrs = ["driver_prices.h"],
-    visibility = ["//tests/cuda:__pkg__"],
-)
-
 cc_binary(
     name = "libcuda.so.1",
-    srcs = ["hollow_driver.cc"],
-    linkopts = ["-Wl,-soname,libcuda.so.1"],
     linkshared = True,
-    deps = [":driver_prices"],
+    deps = ["//adapters/hollow:device"],
 )

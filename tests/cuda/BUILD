@@ -19,7 +19,7 @@ cc_binary(
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":work_functions",
-        "//benchmarks:driver_prices",
+        "//adapters/hollow:common",
     ],
 )
 

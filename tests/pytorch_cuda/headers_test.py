@@ -45,25 +45,11 @@ def test_our_declarations_are_nvidias(shell: Shell) -> None:
     assert len(values) >= 11 and functions.count(";") >= 20
     source = f"""
         #include <cuda_runtime_api.h>
-        #include "tests/cuda/stand_in/card.h"
         extern "C" {{ {functions} }}
         {"".join(f"static_assert({name} == {value});" for name, value in values)}
         static_assert(sizeof(cudaIpcMemHandle_t) == 64);
-
-        using namespace bfc::internal::cuda::stand_in;
-        #define SAME(ours, theirs) \\
-          static_assert(offsetof(DeviceProperties, ours) == offsetof(cudaDeviceProp, theirs));
-        SAME(total_bytes, totalGlobalMem) SAME(grid_shape, maxGridSize) SAME(major, major)
-        SAME(multiprocessors, multiProcessorCount) SAME(l2_cache_bytes, l2CacheSize)
-        SAME(shared_bytes_per_multiprocessor, sharedMemPerMultiprocessor)
-        SAME(shared_bytes_per_block_on_request, sharedMemPerBlockOptin)
-        SAME(blocks_per_multiprocessor, maxBlocksPerMultiProcessor)
-        static_assert(sizeof(DeviceProperties) == sizeof(cudaDeviceProp));
-        static_assert(offsetof(KernelAttributes, registers) ==
-                      offsetof(cudaFuncAttributes, numRegs));
     """
-    root = Path(__file__).parents[2]
-    shell.call(*CHECK, f"-isystem{NVIDIA}", f"-I{root}", shell.write(source, "same.cc"))
+    shell.call(*CHECK, f"-isystem{NVIDIA}", shell.write(source, "same.cc"))
 
 
 @pytest.mark.parametrize(

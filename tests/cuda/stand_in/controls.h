@@ -29,7 +29,7 @@ void stand_in_fail(const char* symbol, uint64_t skip, uint64_t times,
                    int result);
 uint64_t stand_in_calls(const char* symbol);
 // What the memory calls that succeeded would have taken on a card, by
-// benchmarks/driver_prices.h.
+// adapters/hollow/driver_prices.h.
 uint64_t stand_in_driver_nanoseconds();
 
 // As under WSL2: the devices report RDMA and create handles with its flag, but

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "adapters/hollow/card.h"
 #include "allocator/backing/cuda/cuda_abi.h"
-#include "tests/cuda/stand_in/card.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/cuda/stand_in/refusal.h"
 
@@ -28,7 +28,7 @@ int Attribute(const Machine& machine, int attribute) {
     case kAttributeRdmaWithVirtualMemory:
       return machine.refuses_rdma;
     default:
-      return AttributeValue(attribute);
+      return hollow::AttributeValue(hollow::TheCard(), attribute);
   }
 }
 

@@ -14,6 +14,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "adapters/hollow/card.h"
 #include "allocator/backing/cuda/cuda_abi.h"
 #include "tests/cuda/stand_in/controls.h"
 #include "tests/cuda/stand_in/refusal.h"
@@ -42,7 +43,8 @@ uint64_t Setting(const char* variable, uint64_t otherwise) {
 
 std::unique_ptr<Machine> FirstMachine() {
   auto machine = std::make_unique<Machine>(
-      InstalledDevices(), Memory(Setting("STAND_IN_BYTES", uint64_t{8} << 30)));
+      hollow::TheCard().count,
+      Memory(Setting("STAND_IN_BYTES", uint64_t{8} << 30)));
   machine->has_peers = Setting("STAND_IN_PEERS", 1) != 0;
   machine->refuses_rdma = Setting("STAND_IN_REFUSE_RDMA", 0) != 0;
   machine->refuses_virtual_memory =
@@ -89,10 +91,6 @@ Result Run(const char* symbol, bool runtime,
 }
 
 }  // namespace
-
-int InstalledDevices() {
-  return static_cast<int>(Setting("STAND_IN_DEVICES", 2));
-}
 
 ThreadState& ThisThread() {
   // A thread_local would die before the main thread's exit handlers run.
@@ -171,6 +169,12 @@ void ReportViolation(const char* symbol, const char* rule) {
 
 using namespace bfc::internal::cuda;
 using namespace bfc::internal::cuda::stand_in;
+
+const bfc::hollow::Card& bfc::hollow::TheCard() {
+  static const Card kCard = {
+      .count = static_cast<int>(Setting("STAND_IN_DEVICES", 2))};
+  return kCard;
+}
 
 void stand_in_reset(int devices, uint64_t device_bytes, bool virtual_memory) {
   Globals& all = globals();

@@ -67,9 +67,6 @@ Result Call(const char* symbol, const std::function<void(Machine&)>& body);
 Result RuntimeCall(const char* symbol,
                    const std::function<void(Machine&)>& body);
 
-// The devices that there are, without starting the driver.
-int InstalledDevices();
-
 // Notes a broken rule that a real driver would let pass.
 void ReportViolation(const char* symbol, const char* rule);
 

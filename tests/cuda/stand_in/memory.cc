@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/hollow/driver_prices.h"
 #include "allocator/backing/cuda/cuda_abi.h"
-#include "benchmarks/driver_prices.h"
 #include "tests/cuda/stand_in/refusal.h"
 
 namespace bfc::internal::cuda::stand_in {

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "adapters/hollow/card.h"
 #include "allocator/backing/cuda/cuda_abi.h"
-#include "tests/cuda/stand_in/card.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/cuda/stand_in/memory.h"
 #include "tests/cuda/stand_in/refusal.h"
@@ -24,6 +24,8 @@
 namespace bfc::internal::cuda::stand_in {
 namespace {
 
+using hollow::KernelAttributes;
+using hollow::TheCard;
 using Id = Streams::Id;
 
 constexpr auto kPeerAccessAlreadyEnabled = static_cast<Result>(704);
@@ -64,7 +66,7 @@ STAND_IN_EXPORT Result cudaPeekAtLastError() {
 }
 
 STAND_IN_EXPORT Result cudaDriverGetVersion(int* version) {
-  *version = kCudaVersion;
+  *version = TheCard().cuda_version;
   return Result::kSuccess;
 }
 
@@ -94,10 +96,10 @@ RUNTIME(cudaGetDeviceCount, (int* count), *count = machine.devices)
 RUNTIME(cudaSetDevice, (Device device), machine.SetDevice(device))
 RUNTIME(cudaGetDevice, (Device* device),
         *device = ThisThread().contexts.empty() ? 0 : machine.CurrentDevice())
-RUNTIME(cudaGetDeviceProperties_v2, (DeviceProperties* properties),
-        *properties = {.total_bytes = machine.memory.device_bytes()})
+RUNTIME(cudaGetDeviceProperties_v2, (hollow::DeviceProperties<12>* properties),
+        *properties = {TheCard(), machine.memory.device_bytes()})
 RUNTIME(cudaDeviceGetAttribute, (int* value, int attribute),
-        *value = AttributeValue(attribute))
+        *value = hollow::AttributeValue(TheCard(), attribute))
 RUNTIME(cudaDeviceSynchronize, (),
         machine.streams.FinishDevice(machine.CurrentDevice()))
 RUNTIME(cudaDeviceCanAccessPeer, (int* can, Device device, Device owner),
@@ -168,7 +170,7 @@ RUNTIME(cudaGraphDestroy, ())
 RUNTIME(cudaGraphExecDestroy, ())
 
 RUNTIME(cudaFuncSetAttribute, ())
-RUNTIME(cudaFuncGetAttributes, (KernelAttributes* attributes), *attributes = {})
+RUNTIME(cudaFuncGetAttributes, (KernelAttributes* out), *out = KernelAttributes(TheCard()))
 RUNTIME(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks), *blocks = 2)
 RUNTIME(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int* blocks), *blocks = 2)
 // clang-format on

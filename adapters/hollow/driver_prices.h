@@ -4,8 +4,8 @@
 // On a 2 MiB handle, the means of kvcached's benchmark on an A100, and
 // vAttention's figure for a release. What a larger handle adds, and plain
 // memory, are from a published benchmark of an RTX 4050 laptop.
-#ifndef BFC_BENCHMARKS_DRIVER_PRICES_H_
-#define BFC_BENCHMARKS_DRIVER_PRICES_H_
+#ifndef BFC_ADAPTERS_HOLLOW_DRIVER_PRICES_H_
+#define BFC_ADAPTERS_HOLLOW_DRIVER_PRICES_H_
 
 #include <cstdint>
 
@@ -45,4 +45,4 @@ constexpr uint64_t Free(uint64_t bytes) {
 
 }  // namespace bfc::driver_prices
 
-#endif  // BFC_BENCHMARKS_DRIVER_PRICES_H_
+#endif  // BFC_ADAPTERS_HOLLOW_DRIVER_PRICES_H_
