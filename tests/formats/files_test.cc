@@ -15,6 +15,7 @@
 #include "dump/formats/parts/input.h"
 #include "dump/formats/parts/limits.h"
 #include "dump/formats/parts/output_file.h"
+#include "dump/formats/parts/utf8.h"
 #include "dump/formats/read.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -158,6 +159,14 @@ TEST(ReadTest, CutOrDamagedSamplesGiveAnErrorOrSoundContents) {
   EXPECT_GT(answers, 0);
 }
 
+TEST(Utf8Test, OnlyBytesThatAreNoCharacterAreEscaped) {
+  EXPECT_EQ(EscapeInvalidUtf8("a\xc3\xa9\xf0\x9f\x98\x80"),
+            "a\xc3\xa9\xf0\x9f\x98\x80");
+  // Overlong, a surrogate, and cut short.
+  EXPECT_EQ(EscapeInvalidUtf8("\xc0\xaf \xed\xa0\x80 \xe2\x82"),
+            R"(\xc0\xaf \xed\xa0\x80 \xe2\x82)");
+}
+
 class OutputFileTest : public testing::Test {
  protected:
   OutputFileTest() {
@@ -204,24 +213,38 @@ TEST_F(OutputFileTest, AKillLeavesNothingBehind) {
   EXPECT_EQ(FileCount(), 1);
 }
 
-TEST_F(OutputFileTest, APartialFileSurvivesAKillUntilTheNextRun) {
+TEST_F(OutputFileTest, APartialFileSurvivesAKillAndEveryRestart) {
   constexpr auto kStays = OutputFile::Unfinished::kStays;
   KillAWriter(kStays);
   EXPECT_FALSE(fs::exists(path_));
   EXPECT_EQ(BytesOf(path_ + ".partial"), "flushed");
 
-  absl::StatusOr<OutputFile> next = OutputFile::Create(path_, kStays);
-  next->Write("new");
-  next->Flush();
-  EXPECT_TRUE(
-      absl::IsAlreadyExists(OutputFile::Create(path_, kStays).status()));
-  ASSERT_TRUE(next->Commit().ok());
-  EXPECT_EQ(BytesOf(path_), "new");
-  EXPECT_EQ(FileCount(), 1);
-
   OutputFile::Create(path_, kStays)->Write("dropped");
-  EXPECT_EQ(BytesOf(path_), "new");
   EXPECT_EQ(BytesOf(path_ + ".partial"), "dropped");
+
+  absl::StatusOr<OutputFile> last = OutputFile::Create(path_, kStays);
+  last->Write("new");
+  ASSERT_TRUE(last->Commit().ok());
+  EXPECT_EQ(BytesOf(path_), "new");
+  EXPECT_EQ(BytesOf(path_ + ".partial.1"), "flushed");
+  EXPECT_EQ(BytesOf(path_ + ".partial.2"), "dropped");
+  EXPECT_EQ(FileCount(), 3);
+}
+
+TEST_F(OutputFileTest, TwoWritersAtOnceEachHaveAPartialFile) {
+  constexpr auto kStays = OutputFile::Unfinished::kStays;
+  absl::StatusOr<OutputFile> first = OutputFile::Create(path_, kStays);
+  first->Write("first");
+  first->Flush();
+  absl::StatusOr<OutputFile> second = OutputFile::Create(path_, kStays);
+  second->Write("second");
+  second->Flush();
+  EXPECT_EQ(BytesOf(path_ + ".partial"), "first");
+  EXPECT_EQ(BytesOf(path_ + ".partial.1"), "second");
+  ASSERT_TRUE(second->Commit().ok());
+  ASSERT_TRUE(first->Commit().ok());
+  EXPECT_EQ(BytesOf(path_), "first");
+  EXPECT_EQ(FileCount(), 1);
 }
 
 TEST_F(OutputFileTest, WritesThroughLinksAndPipes) {

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
@@ -17,8 +15,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-
-#define ZLIB_CONST
 #include "zlib.h"
 
 namespace bfc {
@@ -26,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kBufferBytes = 64 << 10;
+constexpr unsigned kBufferBytes = 64 << 10;
 // The only way to give a name to a file that has none.
 constexpr char kDescriptors[] = "/proc/self/fd/";
 
@@ -56,46 +52,52 @@ fs::path FollowLinks(const std::string& path) {
   return target;
 }
 
+// Not mkstemp(), whose files ignore the umask.
+int CreateNew(const char* name) {
+  return open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
 }  // namespace
 
 class OutputFile::Impl {
  public:
   Impl(std::string path, Unfinished unfinished)
-      : path_(std::move(path)), stays_(unfinished == Unfinished::kStays) {
-    if (absl::EndsWithIgnoreCase(path_, ".gz")) {
-      deflateInit2(&gzip_.emplace(), Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-                   MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-    }
-  }
+      : path_(std::move(path)), stays_(unfinished == Unfinished::kStays) {}
 
   ~Impl() {
-    if (stays_ && fd_ >= 0) Drain(Z_FINISH);
-    if (gzip_) deflateEnd(&*gzip_);
+    if (stream_ != nullptr) {
+      // gzclose() would write the parent's buffer a second time.
+      forked() ? close(stream_fd_) : gzclose(stream_);
+    }
     if (fd_ >= 0) close(fd_);
     if (!stays_ && !draft_.empty() && !forked()) unlink(draft_.c_str());
   }
 
   absl::Status Open() {
     fd_ = OpenDescriptor();
-    Check(fd_ >= 0);
+    // zlib closes its descriptor, and ours is still needed after that.
+    if (fd_ >= 0) stream_fd_ = fcntl(fd_, F_DUPFD_CLOEXEC, 0);
+    Check(stream_fd_ >= 0);
+    if (!status_.ok()) return status_;
+    const bool compressed = absl::EndsWithIgnoreCase(path_, ".gz");
+    stream_ = gzdopen(stream_fd_, compressed ? "w" : "wT");
+    Check(stream_ != nullptr && gzbuffer(stream_, kBufferBytes) == 0);
+    if (stream_ == nullptr) close(stream_fd_);
     return status_;
   }
 
   void Write(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const std::string_view part =
-          bytes.substr(0, kBufferBytes - buffer_.size());
-      buffer_.append(part);
-      bytes.remove_prefix(part.size());
-      if (buffer_.size() == kBufferBytes) Drain(Z_NO_FLUSH);
-    }
+    if (!writable()) return;
+    Check(gzfwrite(bytes.data(), 1, bytes.size(), stream_) == bytes.size());
   }
 
-  void Flush() { Drain(Z_SYNC_FLUSH); }
+  void Flush() {
+    if (writable()) Check(gzflush(stream_, Z_SYNC_FLUSH) == Z_OK);
+  }
 
   absl::Status Commit() {
-    if (fd_ < 0 || forked()) return status_;
-    Drain(Z_FINISH);
+    if (stream_ == nullptr || forked()) return status_;
+    Check(gzclose(std::exchange(stream_, nullptr)) == Z_OK);
     if (!target_.empty()) PutInPlace();
     Check(close(std::exchange(fd_, -1)) == 0);
     return status_;
@@ -103,6 +105,7 @@ class OutputFile::Impl {
 
  private:
   bool forked() const { return getpid() != owner_; }
+  bool writable() const { return stream_ != nullptr && status_.ok(); }
 
   void Check(bool succeeded) {
     if (succeeded) return;
@@ -122,7 +125,7 @@ class OutputFile::Impl {
     }
     if (access(path_.c_str(), W_OK) != 0) return -1;
     const int fd = OpenDraft();
-    if (fd >= 0 && status_.ok()) fchmod(fd, existing.st_mode & ACCESSPERMS);
+    if (fd >= 0) fchmod(fd, existing.st_mode & ACCESSPERMS);
     return fd;
   }
 
@@ -134,49 +137,62 @@ class OutputFile::Impl {
                           O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
       if (fd >= 0) return fd;
     }
-    // Not mkstemp(), whose files ignore the umask.
-    return NameDraft([](const char* name) {
-      return open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    });
+    return NameOwnDraft(CreateNew);
   }
 
   int OpenPartial() {
-    draft_ = target_.string() + ".partial";
-    const int fd =
-        open(draft_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0) return fd;
-    // Some file systems have no locks. And a writer that has just let go of its
-    // lock has renamed the file, which is then no longer ours to empty.
-    struct stat named{};
-    if ((flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
-        stat(draft_.c_str(), &named) != 0 || !IsOpenOn(fd, named)) {
-      status_ = absl::AlreadyExistsError(
-          path_ + ": cannot write it: another writer has it open");
-    } else {
-      Check(ftruncate(fd, 0) == 0);
+    const std::string partial = target_.string() + ".partial";
+    while (true) {
+      const int fd = open(partial.c_str(),
+                          O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+      if (fd < 0) return fd;
+      // Some file systems have no locks. And a writer that has just let go of
+      // its lock has renamed the file, which is then no longer ours.
+      struct stat named{};
+      const bool ours =
+          (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+          stat(partial.c_str(), &named) == 0 && IsOpenOn(fd, named);
+      if (ours && named.st_size == 0) {
+        draft_ = partial;
+        return fd;
+      }
+      const int numbered = NameDraft(partial + ".", "", CreateNew);
+      if (!ours || numbered < 0) {
+        close(fd);
+        return numbered;
+      }
+      // A killed run left it, so that gets the number.
+      close(numbered);
+      const bool moved = rename(partial.c_str(), draft_.c_str()) == 0;
+      close(fd);
+      if (!moved) return -1;
     }
-    return fd;
   }
 
-  // Calls `create` with names beside the target, until one is not taken.
+  // Calls `create` with numbered names, until one is not taken.
   template <typename Create>
-  int NameDraft(Create create) {
-    static std::atomic<unsigned> serial{0};
-    while (true) {
-      const fs::path name =
-          target_.parent_path() /
-          absl::StrCat("bfc-", owner_, "-", serial++, ".partial");
+  int NameDraft(std::string_view prefix, std::string_view suffix,
+                Create create) {
+    for (unsigned number = 1;; ++number) {
+      const std::string name = absl::StrCat(prefix, number, suffix);
       const int result = create(name.c_str());
       if (result >= 0) draft_ = name;
       if (result >= 0 || errno != EEXIST) return result;
     }
   }
 
+  template <typename Create>
+  int NameOwnDraft(Create create) {
+    const fs::path prefix =
+        target_.parent_path() / absl::StrCat("bfc-", owner_, "-");
+    return NameDraft(prefix.string(), ".partial", create);
+  }
+
   void PutInPlace() {
     Check(fsync(fd_) == 0 || errno == EINVAL);
     if (status_.ok() && draft_.empty()) {
       const std::string self = absl::StrCat(kDescriptors, fd_);
-      Check(NameDraft([&self](const char* name) {
+      Check(NameOwnDraft([&self](const char* name) {
               return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name,
                             AT_SYMLINK_FOLLOW);
             }) == 0);
@@ -185,41 +201,14 @@ class OutputFile::Impl {
     if (status_.ok()) draft_.clear();
   }
 
-  void Drain(int zlib_mode) {
-    if (gzip_) {
-      std::array<char, 16 << 10> block;
-      gzip_->next_in = reinterpret_cast<const Bytef*>(buffer_.data());
-      gzip_->avail_in = buffer_.size();
-      do {
-        gzip_->next_out = reinterpret_cast<Bytef*>(block.data());
-        gzip_->avail_out = block.size();
-        errno = ENOMEM;  // The only way for zlib to fail here.
-        Check(deflate(&*gzip_, zlib_mode) != Z_STREAM_ERROR);
-        Send({block.data(), block.size() - gzip_->avail_out});
-      } while (gzip_->avail_out == 0);
-    } else {
-      Send(buffer_);
-    }
-    buffer_.clear();
-  }
-
-  void Send(std::string_view bytes) {
-    while (!bytes.empty() && status_.ok() && !forked()) {
-      const ssize_t sent =
-          TEMP_FAILURE_RETRY(write(fd_, bytes.data(), bytes.size()));
-      Check(sent >= 0);
-      if (sent > 0) bytes.remove_prefix(sent);
-    }
-  }
-
   const std::string path_;
   const bool stays_;
   const pid_t owner_ = getpid();
   fs::path target_;  // Empty when writing in place.
   fs::path draft_;   // The name that the bytes have until Commit(), if any.
   int fd_ = -1;
-  std::optional<z_stream> gzip_;
-  std::string buffer_;
+  int stream_fd_ = -1;
+  gzFile stream_ = nullptr;  // Null once committed.
   absl::Status status_;
 };
 

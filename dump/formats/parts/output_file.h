@@ -2,7 +2,8 @@
 // followed, and a name that ends in ".gz" is compressed. "-" (standard output),
 // pipes and devices cannot be replaced, so they are written as the bytes come.
 //
-// Not thread-safe. In the child of a fork() it writes and removes nothing.
+// Not thread-safe. The child of a fork() must not write to it, but may commit
+// or destroy it, which does nothing.
 #ifndef BFC_DUMP_FORMATS_PARTS_OUTPUT_FILE_H_
 #define BFC_DUMP_FORMATS_PARTS_OUTPUT_FILE_H_
 
@@ -23,8 +24,8 @@ class OutputFile {
     // file system has no such files, as on NFS, a kill leaves them in
     // "bfc-PID-N.partial".
     kVanishes,
-    // They are in PATH.partial, which replaces an earlier run's. While another
-    // OutputFile is writing that, Create() fails with AlreadyExists.
+    // They are in PATH.partial. One that an earlier run left is first renamed
+    // PATH.partial.N, and a second writer at the same time uses such a name.
     kStays,
   };
 
@@ -36,7 +37,7 @@ class OutputFile {
   // Without a Commit(), leaves the path as it was.
   ~OutputFile();
 
-  // Buffered. A failure is kept for Commit() to report.
+  // Buffered. A failure is kept for Commit() to report. Ignored after that.
   void Write(std::string_view bytes);
   // Hands all that was written to the system, where a kill cannot lose it.
   void Flush();
