@@ -1,10 +1,12 @@
 """Times `bfc analyze` on generated files of a million events, one of each kind.
 
-usage: million_events.py BFC_BINARY [EVENTS]
+usage: million_events.py BFC_BINARY [EVENTS [KIND...]]
 """
 
 import os
 import pickle
+import pickletools
+import struct
 import subprocess
 import sys
 import tempfile
@@ -24,19 +26,37 @@ def events(count: int) -> Iterator[tuple[int, bool, int, int]]:
 
 
 def snapshot(count: int) -> Iterator[bytes]:
+    """As PyTorch writes it, but by hand: Python would need a kilobyte for each entry."""
+
+    def recall(index: int) -> bytes:
+        return pickle.LONG_BINGET + struct.pack("<I", index)
+
+    def plain(value: object) -> bytes:
+        return pickletools.optimize(pickle.dumps(value, 2))[2:-1]
+
+    words = ["action", "addr", "size", "stream", "time_us", "compile_context", "user_metadata"]
+    words += ["frames", "alloc", "free_requested", "free_completed", ""]
     frames = [{"filename": f"src/layer{i}.py", "line": i, "name": "forward"} for i in range(500)]
-    trace = [
-        {
-            "action": "free_completed" if frees else "alloc",
-            "addr": address,
-            "size": size,
-            "stream": 0,
-            "time_us": 10**15 + now,
-            "frames": frames[now % 470 :][:30],
-        }
-        for now, frees, address, size in events(count)
-    ]
-    yield pickle.dumps({"segments": [], "device_traces": [trace]})
+    yield pickle.PROTO + b"\x04"
+    for shared in [*words, *frames]:
+        yield plain(shared) + pickle.MEMOIZE + pickle.POP
+    word = {text: pickle.BINGET + bytes([index]) for index, text in enumerate(words)}
+    stacks = [b"".join(recall(len(words) + i + j) for j in range(30)) for i in range(470)]
+    begin = pickle.MEMOIZE + pickle.MARK
+    context = word["compile_context"] + plain("N/A") + pickle.MEMOIZE
+    rest = word["stream"] + plain(0) + context + word["user_metadata"] + word[""] + word["frames"]
+    ends = [rest + pickle.EMPTY_LIST + begin + s + pickle.APPENDS + pickle.SETITEMS for s in stacks]
+    numbers = struct.Struct("<" + "4sq" * 3)
+    keys = [word[key] + pickle.LONG1 + b"\x08" for key in ("addr", "size", "time_us")]
+
+    yield pickle.EMPTY_DICT + pickle.MARK + plain("segments") + pickle.EMPTY_LIST
+    yield plain("device_traces") + pickle.EMPTY_LIST + pickle.EMPTY_LIST
+    for now, frees, address, size in events(count):
+        body = numbers.pack(keys[0], address, keys[1], size, keys[2], 10**15 + now)
+        for action in ("free_requested", "free_completed") if frees else ("alloc",):
+            head = pickle.EMPTY_DICT + begin + word["action"] + word[action]
+            yield head + body + ends[now % 470] + pickle.APPEND
+    yield pickle.APPEND + pickle.SETITEMS + pickle.STOP
 
 
 def profile(count: int) -> Iterator[bytes]:
@@ -99,6 +119,8 @@ def memory_dump(count: int) -> Iterator[bytes]:
 def main() -> None:
     count = int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
     for generate in (snapshot, profile, xplane, trace_csv, memory_dump):
+        if sys.argv[3:] and generate.__name__ not in sys.argv[3:]:
+            continue
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, generate.__name__)
             # In a child, so that its memory does not count toward the command's peak.

@@ -31,6 +31,13 @@ struct PyTorchRecord {
     uint16_t rank = kLastRank;  // Of that segment.
   };
 
+  // A buffer that another stream went on using after its free, as
+  // record_stream() announces. Its block was reusable after so many events.
+  struct Wait {
+    uint32_t buffer = 0;
+    size_t events = 0;
+  };
+
   PyTorchConf conf;
   std::vector<Segment> segments;  // When the history began, by address.
   // The block of buffer i. A request that failed has none.
@@ -38,6 +45,7 @@ struct PyTorchRecord {
   // The job gave back its idle memory after so many events, of its own accord
   // or for a request that it could do without. In order.
   std::vector<size_t> cache_emptied;
+  std::vector<Wait> waits;     // In the order that they end.
   uint32_t private_pools = 0;  // The highest number that one has.
   uint64_t peak_pool_bytes = 0;
   // PyTorch gave back idle memory because it was refused more.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -37,7 +38,10 @@ constexpr size_t kEventsPerProgress = 1 << 16;
 class Player {
  public:
   explicit Player(const History& history)
-      : history_(history), pointers_(history.buffers.size()) {}
+      : history_(history), pointers_(history.buffers.size()) {
+    if (history.pytorch) waits_ = history.pytorch->waits;
+    for (const auto& wait : waits_) held_back_[wait.buffer] = nullptr;
+  }
 
   absl::Status Start(const Options& given, Hooks hooks,
                      const ReplayHooks& replay_hooks = {}) {
@@ -76,13 +80,24 @@ class Player {
 
   absl::Status Play(size_t index) {
     const Event& event = history_.events[index];
+    if (absl::Status status = EndWaits(index); !status.ok()) return status;
     if (retracer_) retracer_->Approach(index);
     if (device_ != nullptr) {
       const bool starts_step = std::exchange(step_, event.step) != event.step;
       device_->Advance(starts_step);
       if (starts_step) internal::EngineOf(*allocator_).WaitForStreams();
     }
-    return event.kind == Event::Kind::kFree ? Free(event) : Allocate(event);
+    const uint64_t bytes = history_.buffers[event.buffer].bytes;
+    if (event.kind != Event::Kind::kFree) {
+      absl::Status status = Allocate(event);
+      if (status.ok()) peak_live_ = std::max(peak_live_, live_ += bytes);
+      return status;
+    }
+    live_ -= bytes;
+    const auto held = held_back_.find(event.buffer);
+    if (held == held_back_.end()) return Free(event);
+    held->second = &event;
+    return absl::OkStatus();
   }
 
   // Of a live buffer.
@@ -100,6 +115,11 @@ class Player {
     Stats stats = allocator_->stats();
     stats.allocations += empty_allocations_;
     stats.frees += empty_frees_;
+    for (const auto& held : held_back_) stats.frees += held.second != nullptr;
+    // The allocator takes what is held back for live.
+    if (history_.pytorch && !history_.pytorch->waits.empty()) {
+      stats.peak_requested_bytes = peak_live_;
+    }
     return stats;
   }
 
@@ -176,13 +196,28 @@ class Player {
                   : allocator_->Deallocate(pointer);
   }
 
+  absl::Status EndWaits(size_t index) {
+    absl::Status status;
+    for (; !waits_.empty() && waits_.front().events <= index;
+         waits_ = waits_.subspan(1)) {
+      const auto held = held_back_.extract(waits_.front().buffer);
+      if (held.mapped() != nullptr) status.Update(Free(*held.mapped()));
+    }
+    return status;
+  }
+
   const History& history_;
+  std::span<const PyTorchRecord::Wait> waits_;  // Those yet to end.
+  // The buffers of those, each with its free once that has come.
+  std::map<uint32_t, const Event*> held_back_;
   std::vector<void*> pointers_;
   std::unique_ptr<Allocator> allocator_;
   std::vector<Pool> pools_ = {Pool::kCommon};
   std::optional<Retracer> retracer_;
   SimulatedDevice* device_ = nullptr;  // Owned by the allocator.
   int64_t step_ = 0;
+  uint64_t live_ = 0;
+  uint64_t peak_live_ = 0;
   uint64_t empty_allocations_ = 0;
   uint64_t empty_frees_ = 0;
 };

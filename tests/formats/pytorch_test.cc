@@ -6,6 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "allocator/state/state.h"
+#include "dump/formats/parts/input.h"
+#include "dump/formats/pytorch/pickle.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/formats/reading.h"
@@ -101,7 +103,7 @@ TEST(SnapshotTest, ReadsEveryProtocol) {
     // One older buffer shows only in its free, the other only in the state.
     ASSERT_EQ(contents.histories.size(), 1U);
     EXPECT_EQ(Events(contents.histories[0]),
-              "b0:8388608 b1:4194204 a2:6291456 f0 a3:2097152");
+              "b0:8388608 b1:4194204 a2:6291456 f0 a3:2097152 f3");
     EXPECT_FALSE(contents.histories[0].hides_live_at_start);
   }
 }
@@ -197,6 +199,36 @@ TEST(SnapshotTest, KeepsStreamsApart) {
           .histories.at(0);
   EXPECT_EQ(history.events[0].stream, 0U);
   EXPECT_EQ(history.events[1].stream, 1U);
+}
+
+TEST(SnapshotTest, ABufferDiesAtTheRequestAndWaitsUntilItIsCompleted) {
+  const History history =
+      MustRead(
+          Snapshot(
+              {}, {Entry("alloc", 0, 1), Entry("free_requested", 0, 1),
+                   Entry("alloc", 1, 1), Entry("free_completed", 0, 1),
+                   Entry("free_requested", 1, 1), Entry("free_completed", 1, 1),
+                   Entry("free_requested", 2, 1)}))
+          .histories.at(0);
+  EXPECT_EQ(Events(history), "b0:1048576 a1:1048576 f1 a2:1048576 f2 f0");
+  ASSERT_EQ(history.pytorch->waits.size(), 1U);
+  EXPECT_EQ(history.pytorch->waits[0].buffer, 1U);
+  EXPECT_EQ(history.pytorch->waits[0].events, 4U);
+}
+
+TEST(PickleTest, EqualListsShareTheirMembersUntilOneGrows) {
+  // Three lists of one memoized integer. The last then gets another, twice.
+  const std::string recall("h\0", 2);
+  Input input = Input::FromMemory(
+      Pickled(List({List({Int(7) + "\x94"}), List({recall}),
+                    absl::StrCat(List({recall}), Int(8), "a", Int(9), "a")})));
+  const Pickle pickle = Pickle::Read(input).value();
+  const auto lists = pickle.root().items();
+  EXPECT_EQ(lists[0].items_id(), lists[1].items_id());
+  EXPECT_NE(lists[0].items_id(), lists[2].items_id());
+  EXPECT_EQ(lists[1].items().size(), 1U);
+  ASSERT_EQ(lists[2].items().size(), 3U);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(lists[2].items()[i].integer(), 7 + i);
 }
 
 TEST(SnapshotTest, RefusesWhateverWouldImportOrCall) {

@@ -154,6 +154,10 @@ void HistoryBuilder::EmptyCache() {
   }
 }
 
+void HistoryBuilder::EndWait(uint32_t handle) {
+  history_.pytorch->waits.push_back({handle, newer_events()});
+}
+
 void HistoryBuilder::AllocateAt(uint64_t key, const NewBuffer& buffer,
                                 const EventContext& context) {
   const auto [entry, added] = live_keys_.try_emplace(key);
@@ -187,6 +191,9 @@ void HistoryBuilder::MoveOlderBuffersFirst() {
   if (history_.pytorch) {
     MoveTo(places, history_.pytorch->blocks);
     for (size_t& events : history_.pytorch->cache_emptied) events += older_;
+    for (PyTorchRecord::Wait& wait : history_.pytorch->waits) {
+      wait = {places[wait.buffer], wait.events + older_};
+    }
   }
   for (Event& event : history_.events) event.buffer = places[event.buffer];
   std::ranges::stable_partition(history_.events, [](const Event& event) {

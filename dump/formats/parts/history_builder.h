@@ -63,10 +63,12 @@ class HistoryBuilder {
   void Fail(const NewBuffer& request, const EventContext& context = {},
             std::optional<uint64_t> limit_bytes = std::nullopt);
 
-  // These two require history().pytorch. The segment's stream is ignored.
+  // These three require history().pytorch. The segment's stream is ignored.
   void AddStartingSegment(PyTorchRecord::Segment segment,
                           std::optional<uint64_t> stream);
   void EmptyCache();
+  // Only now are the streams done with a buffer that was freed earlier.
+  void EndWait(uint32_t handle);
 
   // For files that pair events by a number, such as an address or an id.
   // Allocating at a live key first frees it: the file must have lost that free.
@@ -77,6 +79,7 @@ class HistoryBuilder {
   void FreeAt(uint64_t key, std::optional<uint64_t> bytes,
               const EventContext& context = {});
   bool IsLive(uint64_t key) const { return live_keys_.contains(key); }
+  uint32_t HandleOfLive(uint64_t key) const { return live_keys_.at(key); }
 
   absl::StatusOr<History> Finish() &&;
   // Finishes, and adds the history unless nothing was requested in it.

@@ -42,10 +42,13 @@ inline constexpr Limit kEventLimit{16'000'000, "events in one history",
                                    "16 million"};
 inline constexpr Limit kProfileRecordLimit{
     32'000'000, "records in a profiler trace", "32 million"};
-inline constexpr Limit kPickleObjectLimit{40'000'000, "objects in a pickle",
-                                          "40 million"};
-inline constexpr Limit kPickleOpcodeLimit{500'000'000, "opcodes in a pickle",
-                                          "500 million"};
+// These three leave room for a snapshot of kEventLimit events.
+inline constexpr Limit kPickleObjectLimit{200'000'000, "objects in a pickle",
+                                          "200 million"};
+inline constexpr Limit kPickleMemberLimit{
+    600'000'000, "members of lists and dicts in a pickle", "600 million"};
+inline constexpr Limit kPickleOpcodeLimit{4'000'000'000, "opcodes in a pickle",
+                                          "4 billion"};
 inline constexpr Limit kTextLimit{2ULL << 30, "the text in a pickle", "2 GiB"};
 inline constexpr Limit kFrameLimit{250'000, "distinct frames in stacks",
                                    "250,000"};

@@ -12,9 +12,11 @@ cc_library(
     deps = [
         "//dump/formats/parts:input",
         "//dump/formats/parts:limits",
+        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 

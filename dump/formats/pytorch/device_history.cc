@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -61,7 +62,10 @@ class DeviceHistory {
     // it.
     for (const DeviceRecord::Block& block : device_.blocks) {
       const Chunk& chunk = block.chunk;
-      if (!chunk.in_use || builder_.IsLive(chunk.address)) continue;
+      if (!chunk.in_use || builder_.IsLive(chunk.address) ||
+          EndWait(chunk.address)) {
+        continue;
+      }
       builder_.AddLiveAtStart(
           {.bytes = chunk.requested_size ? chunk.requested_size : chunk.size,
            .name = names_[chunk.op_name],
@@ -102,13 +106,10 @@ class DeviceHistory {
         builder_.AllocateAt(entry.address, buffer, context);
         break;
       case Action::kFree:
-        if (builder_.IsLive(entry.address)) {
-          builder_.FreeAt(entry.address, entry.size, context);
-        } else {
-          builder_.Free(
-              builder_.AddLiveAtStart(buffer, {.stream = context.stream}),
-              context);
-        }
+        if (!EndWait(entry.address)) Free(buffer, context);
+        break;
+      case Action::kAwaitStream:
+        waiting_[entry.address] = Free(buffer, context);
         break;
       case Action::kAddSegment:
       case Action::kMapPages:
@@ -128,6 +129,25 @@ class DeviceHistory {
                           : std::nullopt);
         break;
     }
+  }
+
+  uint32_t Free(const NewBuffer& buffer, const EventContext& context) {
+    if (builder_.IsLive(buffer.address)) {
+      const uint32_t live = builder_.HandleOfLive(buffer.address);
+      builder_.FreeAt(buffer.address, buffer.bytes, context);
+      return live;
+    }
+    const uint32_t older =
+        builder_.AddLiveAtStart(buffer, {.stream = context.stream});
+    builder_.Free(older, context);
+    return older;
+  }
+
+  // False if nothing waits there.
+  bool EndWait(uint64_t address) {
+    const auto waiting = waiting_.extract(address);
+    if (waiting) builder_.EndWait(waiting.mapped());
+    return !waiting.empty();
   }
 
   // A replay gives memory back by itself for a request that it makes too. Such
@@ -155,7 +175,8 @@ class DeviceHistory {
   const DevicePool pool_;
   const bool several_streams_;
   HistoryBuilder builder_;
-  PyTorchRecord& record_;  // The builder's.
+  PyTorchRecord& record_;                 // The builder's.
+  std::map<uint64_t, uint32_t> waiting_;  // Handles, by address.
   size_t last_allocation_ = 0;
   size_t next_request_ = 0;
   uint64_t held_ = 0;

@@ -101,6 +101,7 @@ DevicePool TracePool(const DeviceRecord& device) {
       case Action::kRelease:
         segments.Restore(entry, device.expandable);
         break;
+      case Action::kAwaitStream:
       case Action::kOutOfMemory:
         break;
     }

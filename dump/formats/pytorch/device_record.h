@@ -22,6 +22,9 @@ struct DeviceRecord {
   enum class Action : uint8_t {
     kAllocate,
     kFree,
+    // The program has let go of the block, but another stream still uses it. A
+    // kFree follows when that is done.
+    kAwaitStream,
     kAddSegment,
     kMapPages,  // Of an expandable segment.
     kRelease,   // A segment, or pages of one.

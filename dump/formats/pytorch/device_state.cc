@@ -68,6 +68,7 @@ class Rewinder {
       case Action::kRelease:
         AddRange(entry.address, entry.address + entry.size);
         break;
+      case Action::kAwaitStream:
       case Action::kOutOfMemory:
         break;
     }

@@ -106,7 +106,7 @@ FrameNamer::Named FrameNamer::ReadNew(Pickle::Value frames) {
 }
 
 FrameNamer::Named FrameNamer::Read(Pickle::Value frames) {
-  const auto [entry, added] = lists_.try_emplace(frames.id());
+  const auto [entry, added] = lists_.try_emplace(frames.items_id());
   if (added) entry->second = ReadNew(frames);
   return entry->second;
 }

@@ -39,7 +39,7 @@ class FrameNamer {
   StackTable table_;
   // By the id of the object, since snapshots share frames and whole lists.
   absl::flat_hash_map<uint32_t, std::optional<uint32_t>> frames_;
-  absl::flat_hash_map<uint32_t, Named> lists_;
+  absl::flat_hash_map<uint64_t, Named> lists_;
   // By the frames kept, innermost first.
   absl::flat_hash_map<std::vector<uint32_t>, Named> stacks_;
   std::vector<uint32_t> kept_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
+#include "absl/types/span.h"
 #include "dump/formats/parts/limits.h"
 
 namespace bfc {
@@ -82,8 +84,7 @@ class Pickle::Machine {
       const uint8_t opcode = TakeUnsigned(1);
       if (opcode == kStop) break;
       Execute(opcode);
-      if (std::max(pickle_.objects_.size(), stack_.size()) >
-          kPickleObjectLimit.most) {
+      if (stack_.size() > kPickleObjectLimit.most) {
         status_.Update(kPickleObjectLimit.Exceeded());
       }
       if (++opcodes_ > kPickleOpcodeLimit.most) {
@@ -96,6 +97,8 @@ class Pickle::Machine {
   }
 
  private:
+  using Members = absl::Span<const uint32_t>;
+
   void Execute(uint8_t opcode) {
     switch (opcode) {
         // clang-format off
@@ -165,11 +168,23 @@ class Pickle::Machine {
         "the pickle is cut or damaged at byte %d: %s", offset_, what)));
   }
 
+  // Most operands are a few bytes, so they come from a window on the input.
   std::string_view Take(size_t count) {
-    const std::string_view bytes = input_.Take(count);
-    offset_ += bytes.size();
-    if (bytes.size() != count) Fail("the file ends early");
+    if (count > window_.size()) [[unlikely]]
+      return TakeAcrossWindows(count);
+    const std::string_view bytes(window_.data(), count);
+    window_.remove_prefix(count);
+    offset_ += count;
     return bytes;
+  }
+
+  [[gnu::noinline]] std::string_view TakeAcrossWindows(size_t count) {
+    joined_ = window_;
+    joined_ += input_.Take(count - window_.size());
+    window_ = input_.TakeSome();
+    offset_ += joined_.size();
+    if (joined_.size() != count) Fail("the file ends early");
+    return joined_;
   }
 
   uint64_t TakeUnsigned(size_t width) { return LittleEndian(Take(width)); }
@@ -182,7 +197,10 @@ class Pickle::Machine {
   }
 
   void Push(Object object) {
-    stack_.push_back(pickle_.objects_.size());
+    if (objects_ == kPickleObjectLimit.most) {
+      return status_.Update(kPickleObjectLimit.Exceeded());
+    }
+    stack_.push_back(objects_++);
     pickle_.objects_.push_back(object);
   }
 
@@ -237,27 +255,78 @@ class Pickle::Machine {
   uint32_t Top() { return Last(1) < stack_.size() ? stack_.back() : kNone; }
 
   void Collect(Type type, size_t first) {
-    pickle_.containers_.emplace_back(stack_.begin() + first, stack_.end());
-    stack_.resize(first);
-    Push({.type = type, .payload = pickle_.containers_.size() - 1});
+    Object container = {.type = type};
+    MoveInto(container, first);
+    Push(container);
   }
 
   void Extend(Type type, size_t first) {
-    const Object& target = pickle_.objects_[first ? stack_[first - 1] : kNone];
+    Object& target = pickle_.objects_[first ? stack_[first - 1] : kNone];
     if (target.type != type ||
         (type == Type::kDict && (stack_.size() - first) % 2 != 0)) {
       return Fail("items do not match their container");
     }
-    std::vector<uint32_t>& members = pickle_.containers_[target.payload];
-    members.insert(members.end(), stack_.begin() + first, stack_.end());
+    MoveInto(target, first);
+  }
+
+  // Most containers get all their members at once. One that gets more later
+  // moves to a block of its own.
+  void MoveInto(Object& container, size_t first) {
+    const Members more = Members(stack_).subspan(first);
+    if (more.empty()) return;
+    if (container.length == 0) {
+      container.payload =
+          container.type == Type::kList ? StoreShared(more) : Store(more);
+    } else {
+      auto& blocks = pickle_.blocks_;
+      if (!std::exchange(container.has_own_block, true)) {
+        const std::span<const uint32_t> so_far = pickle_.MembersOf(container);
+        container.payload = blocks.size() << 32;
+        blocks.emplace_back();
+        Append(blocks.back(), {so_far.data(), so_far.size()});
+      }
+      Append(blocks[container.payload >> 32], more);
+    }
+    container.length += more.size();
     stack_.resize(first);
+  }
+
+  uint64_t StoreShared(Members members) {
+    if (const auto same = lists_.find(members); same != lists_.end()) {
+      return same->second;
+    }
+    const uint64_t place = Store(members);
+    const Members block = pickle_.blocks_[open_block_];
+    lists_.emplace(block.last(members.size()), place);
+    return place;
+  }
+
+  // Never outgrows a block's capacity, because lists_ points into it.
+  uint64_t Store(Members members) {
+    constexpr size_t kBlockMembers = 1 << 16;
+    auto& blocks = pickle_.blocks_;
+    if (blocks[open_block_].size() + members.size() >
+        blocks[open_block_].capacity()) {
+      open_block_ = blocks.size();
+      blocks.emplace_back().reserve(std::max(kBlockMembers, members.size()));
+    }
+    const uint64_t place = open_block_ << 32 | blocks[open_block_].size();
+    Append(blocks[open_block_], members);
+    return place;
+  }
+
+  void Append(std::vector<uint32_t>& block, Members members) {
+    block.insert(block.end(), members.begin(), members.end());
+    members_ += members.size();
+    if (members_ > kPickleMemberLimit.most) {
+      status_.Update(kPickleMemberLimit.Exceeded());
+    }
   }
 
   // Picklers number the memo densely, so it never outgrows the objects.
   void Remember(uint64_t index) {
-    if (index > pickle_.objects_.size())
-      return Fail("the memo is out of order");
-    if (index >= memo_.size()) memo_.resize(index + 1, kNone);
+    if (index > objects_) return Fail("the memo is out of order");
+    while (index >= memo_.size()) memo_.push_back(kNone);
     memo_[index] = Top();
   }
 
@@ -267,10 +336,16 @@ class Pickle::Machine {
   }
 
   Input& input_;
+  std::string_view window_;
+  std::string joined_;
   Pickle pickle_;
   absl::Status status_;
   uint64_t offset_ = 0;
   uint64_t opcodes_ = 0;
+  uint32_t objects_ = 1;  // A deque is slow to count.
+  uint64_t members_ = 0;
+  uint64_t open_block_ = 0;
+  absl::flat_hash_map<Members, uint64_t> lists_;
   std::vector<uint32_t> stack_;
   std::vector<size_t> marks_;
   std::vector<uint32_t> memo_;
@@ -310,7 +385,7 @@ Pickle::Value Pickle::Value::operator[](std::string_view key) const {
 
 std::span<const uint32_t> Pickle::Value::Members(Type container) const {
   if (object().type != container) return {};
-  return pickle_->containers_[object().payload];
+  return pickle_->MembersOf(object());
 }
 
 }  // namespace bfc

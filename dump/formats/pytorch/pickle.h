@@ -2,7 +2,9 @@
 // Python import or call something is refused.
 //
 // An object that the pickle mentions twice is stored once, and nothing here
-// recurses, so sharing, cycles and depth cost nothing.
+// recurses, so sharing, cycles and depth cost nothing. Lists of the same
+// objects share their members too, since a snapshot spells out a stack for
+// every entry.
 #ifndef BFC_DUMP_FORMATS_PYTORCH_PICKLE_H_
 #define BFC_DUMP_FORMATS_PYTORCH_PICKLE_H_
 
@@ -38,14 +40,23 @@ class Pickle {
   enum class Type : uint8_t { kNone, kOther, kInteger, kString, kList, kDict };
   struct Object {
     Type type = Type::kNone;
-    uint32_t length = 0;   // Of a string.
-    uint64_t payload = 0;  // An integer, or a place in text_ or containers_.
+    bool has_own_block = false;
+    uint32_t length = 0;  // Of a string, or the members of a container.
+    // An integer, a place in text_, or a block and a place in it, 32 bits each.
+    uint64_t payload = 0;
   };
   static constexpr uint32_t kNone = 0;
 
+  std::span<const uint32_t> MembersOf(const Object& container) const {
+    return {blocks_[container.payload >> 32].data() +
+                static_cast<uint32_t>(container.payload),
+            container.length};
+  }
+
   std::deque<Object> objects_ = {Object()};
-  // A dict alternates keys and values.
-  std::deque<std::vector<uint32_t>> containers_;
+  // Members, end to end. A dict alternates keys and values. The first block is
+  // that of the empty containers.
+  std::vector<std::vector<uint32_t>> blocks_ = {std::vector<uint32_t>()};
   std::string text_;
   uint32_t root_ = kNone;
 };
@@ -59,6 +70,8 @@ class Pickle::Value {
   // Equal for two mentions of one object.
   uint32_t id() const { return id_; }
   bool is_list() const { return object().type == Type::kList; }
+  // Equal for lists that share their members.
+  uint64_t items_id() const { return is_list() ? object().payload : 0; }
 
   // Integers from 2^63 to 2^64, which are addresses, come out negative.
   std::optional<int64_t> integer() const;

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -26,10 +28,11 @@ namespace {
 using Action = DeviceRecord::Action;
 using Value = Pickle::Value;
 
-// Memory is reusable from "free_completed" on, so "free_requested" is skipped.
 std::optional<Action> ActionNamed(std::string_view name) {
   if (name == "alloc") return Action::kAllocate;
-  if (name == "free_completed" || name == "free") return Action::kFree;
+  if (name == "free_requested" || name == "free_completed" || name == "free") {
+    return Action::kFree;
+  }
   if (name == "segment_alloc") return Action::kAddSegment;
   if (name == "segment_map") return Action::kMapPages;
   if (name == "segment_free" || name == "segment_unmap")
@@ -55,10 +58,7 @@ class Extractor {
     }
     int64_t device = 0;
     for (const Value trace : root["device_traces"].items()) {
-      for (const Value entry : trace.items()) {
-        if (!Spend()) return;
-        ReadEntry(entry, devices_[device]);
-      }
+      if (!trace.items().empty() && Spend()) ReadTrace(trace, device);
       ++device;
     }
   }
@@ -112,7 +112,8 @@ class Extractor {
   }
 
   void ReadSegment(Value segment) {
-    DeviceRecord& device = devices_[segment["device"].integer().value_or(0)];
+    const int64_t index = segment["device"].integer().value_or(0);
+    DeviceRecord& device = devices_[index];
     const Region region = {Integer(segment, "address"),
                            Size(segment, "total_size")};
     device.segments.push_back(region);
@@ -126,7 +127,11 @@ class Extractor {
       if (!Spend()) return;
       device.blocks.push_back(
           {ReadBlock(block, region.address + listed), stream, pool, small});
-      listed += device.blocks.back().chunk.size;
+      const Chunk& chunk = device.blocks.back().chunk;
+      listed += chunk.size;
+      if (chunk.in_use && block["state"].string() != "active_allocated") {
+        waiting_at_end_.emplace(index, chunk.address);
+      }
     }
     if (listed != region.size) {
       status_.Update(InconsistentStateError(absl::StrFormat(
@@ -166,11 +171,42 @@ class Extractor {
     return chunk;
   }
 
-  void ReadEntry(Value value, DeviceRecord& device) {
-    const std::optional<Action> action = ActionNamed(value["action"].string());
-    if (!action) return;
+  // PyTorch writes a free twice: when the program asks, and when the streams
+  // are done with the block. Unless something comes between, that is one entry.
+  void ReadTrace(Value entries, int64_t index) {
+    DeviceRecord& device = devices_[index];
+    std::vector<DeviceRecord::Entry>& trace = device.trace;
+    trace.reserve(entries.items().size());
+    absl::flat_hash_map<uint64_t, size_t> requested;  // By address.
+    for (const Value value : entries.items()) {
+      if (!Spend()) return;
+      const std::string_view name = value["action"].string();
+      const std::optional<Action> action = ActionNamed(name);
+      if (!action) continue;
+      const DeviceRecord::Entry entry = ReadEntry(value, *action);
+      device.expandable |= action == Action::kMapPages;
+      if (name == "free_requested") {
+        requested[entry.address] = trace.size();
+      } else if (action == Action::kAllocate) {
+        requested.erase(entry.address);
+      } else if (action == Action::kFree) {
+        if (const auto request = requested.extract(entry.address)) {
+          if (request.mapped() + 1 == trace.size()) continue;
+          trace[request.mapped()].action = Action::kAwaitStream;
+        }
+      }
+      trace.push_back(entry);
+    }
+    for (const auto& [address, place] : requested) {
+      if (waiting_at_end_.contains({index, address})) {
+        trace[place].action = Action::kAwaitStream;
+      }
+    }
+  }
+
+  DeviceRecord::Entry ReadEntry(Value value, Action action) {
     DeviceRecord::Entry entry = {
-        .action = *action,
+        .action = action,
         .size = Size(value, "size"),
         .stream = static_cast<uint64_t>(value["stream"].integer().value_or(0))};
     if (action != Action::kOutOfMemory) {
@@ -187,8 +223,7 @@ class Extractor {
     if (const std::optional<int64_t> time = value["time_us"].integer()) {
       entry.step = clock_.StepAt(*time);
     }
-    device.expandable |= action == Action::kMapPages;
-    device.trace.push_back(entry);
+    return entry;
   }
 
   absl::Status status_;
@@ -197,6 +232,8 @@ class Extractor {
   StepClock clock_;
   std::map<std::pair<int64_t, int64_t>, uint32_t> pools_ = {{{0, 0}, 0}};
   std::map<int64_t, DeviceRecord> devices_;
+  // The devices and addresses of blocks that are freed, but not yet reusable.
+  absl::flat_hash_set<std::pair<int64_t, uint64_t>> waiting_at_end_;
 };
 
 // The string is the last that was set, and the keys beside it are what held.
@@ -258,7 +295,7 @@ void AddStates(const DeviceRecord& device, const std::string& name,
 bool IsPickle(std::string_view head) { return Pickle::Recognize(head); }
 
 absl::StatusOr<Contents> ReadSnapshot(Input& input) {
-  const absl::StatusOr<Pickle> pickle = Pickle::Read(input);
+  absl::StatusOr<Pickle> pickle = Pickle::Read(input);
   if (!pickle.ok()) return pickle.status();
   const Extractor snapshot(*pickle);
   if (!snapshot.status().ok()) return snapshot.status();
@@ -270,6 +307,7 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   const bool on_bfc =
       settings["PYTORCH_CUDA_ALLOC_CONF"].string() == "backend:bfc";
   const PyTorchConf conf = on_bfc ? PyTorchConf() : ConfOf(settings, contents);
+  *pickle = Pickle();  // It is most of the memory, and all is out of it now.
   for (const auto& [index, device] : snapshot.devices()) {
     const std::string name = absl::StrCat("cuda:", index);
     AddStates(device, name, snapshot.names(), contents);
