@@ -156,6 +156,7 @@ void AddKinds(const std::vector<Tensor>& tensors, const Stacks& stacks,
   };
   const std::vector<Role> roles = RolesOf(&stacks);
   Holders::Parts& parts = holders.parts;
+  uint64_t leaked_predictions = 0;
   for (const auto& [name, provenance, bytes] : tensors) {
     AddTo(row(provenance.kind), 1, bytes);
     const Role& role = roles[provenance.stack];
@@ -163,6 +164,9 @@ void AddKinds(const std::vector<Tensor>& tensors, const Stacks& stacks,
       if (role.Has(Role::kLoss)) parts.loss += bytes;
       if (role.Has(Role::kKeyValueCache)) parts.key_value_cache += bytes;
       if (role.Has(Role::kCheckpointed)) parts.checkpointed += bytes;
+    } else if (provenance.kind == kOther && role.Has(Role::kTrainerEvaluates)) {
+      parts.predictions += bytes;
+      if (provenance.leaked) leaked_predictions += bytes;
     } else if (provenance.kind == kOther && !provenance.leaked) {
       if (role.phase == Phase::kOptimizer) parts.optimizer_temporaries += bytes;
       if (provenance.stack == 0) parts.without_stack += bytes;
@@ -174,7 +178,8 @@ void AddKinds(const std::vector<Tensor>& tensors, const Stacks& stacks,
               {parts.key_value_cache, "cached keys and values"}});
   row(kOther).detail = Detail(
       row(kOther).bytes,
-      {{holders.leaked_bytes, "kept from earlier steps"},
+      {{holders.leaked_bytes - leaked_predictions, "kept from earlier steps"},
+       {parts.predictions, "predictions that the Trainer keeps"},
        {parts.optimizer_temporaries, "temporaries of the optimizer's step"},
        {parts.without_stack, "with no stack"}});
 }

@@ -64,6 +64,9 @@ struct Holders {
     uint64_t key_value_cache = 0;
     uint64_t checkpointed = 0;
     uint64_t optimizer_temporaries = 0;  // Of other.
+    // What the Trainer of Transformers keeps of each batch that it evaluates.
+    // It may count as leaked too.
+    uint64_t predictions = 0;
     uint64_t without_stack = 0;
   } parts;
 

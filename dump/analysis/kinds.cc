@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "allocator/state/provenance.h"
 #include "dump/analysis/roles.h"
 #include "dump/analysis/step_structure.h"
@@ -54,6 +55,7 @@ class Sorter {
   const Role& RoleOf(uint32_t i) const { return structure_.roles[Stack(i)]; }
   bool IsUnexplained(uint32_t i) {
     return Kind(i) == kOther && RoleOf(i).phase == Phase::kUnknown &&
+           !RoleOf(i).Has(Role::kTrainerEvaluates) &&
            !history_.buffers[i].provenance.leaked;
   }
   bool RunsModel(uint32_t i) const {
@@ -103,14 +105,27 @@ class Sorter {
         passing[line_of(i)] = true;
       }
     }
+    const absl::flat_hash_set<uint64_t> of_weights = SizesOfWeightsAlone();
     Phase latest = Phase::kUnknown;
     for (uint32_t i = older_; i < buffers_; ++i) {
       if (RoleOf(i).phase != Phase::kUnknown) latest = RoleOf(i).phase;
-      if (Stack(i) != 0 && IsUnexplained(i) &&
+      if (Stack(i) != 0 && IsUnexplained(i) && !of_weights.contains(Size(i)) &&
           (passing[line_of(i)] || latest == Phase::kForward)) {
         Kind(i) = kActivations;
       }
     }
+  }
+
+  // What has such a size is a copy or an update of a weight, written by hand.
+  absl::flat_hash_set<uint64_t> SizesOfWeightsAlone() {
+    absl::flat_hash_set<uint64_t> sizes;
+    for (uint32_t i = 0; i < buffers_; ++i) {
+      if (Kind(i) == kWeights) sizes.insert(Size(i));
+    }
+    for (uint32_t i = 0; i < buffers_; ++i) {
+      if (RoleOf(i).phase == Phase::kForward) sizes.erase(Size(i));
+    }
+    return sizes;
   }
 
   // State outlives the optimizer's step. In a step that the history's end cuts

@@ -38,7 +38,7 @@ class Grafter {
         {.frame = static_cast<uint32_t>(stacks.frames.size())});
     stacks_.frames.push_back(
         {.code = Frame::Code::kAutograd, .function = "the backward pass"});
-    roles_.push_back({.phase = Phase::kBackward});
+    roles_.push_back({.phase = Phase::kBackward, .traits = Role::kInBackward});
   }
 
   void Graft(History& history) {
@@ -82,7 +82,7 @@ class Grafter {
     if (stackless_is_backward_ && stacks_.calls[stack].caller == 0 &&
         stacks_.Innermost(stack).code == Frame::Code::kOperator) {
       stack = Beneath(Beneath(caller_, unnamed_pass_), stack);
-    } else if (roles_[stack].phase == Phase::kBackward && caller_ != 0 &&
+    } else if (roles_[stack].Has(Role::kInBackward) && caller_ != 0 &&
                !IsBeneathACall(stack)) {
       stack = Beneath(caller_, stack);
     }
@@ -90,7 +90,7 @@ class Grafter {
 
   // On the CPU, the pass runs on the caller's own thread.
   bool IsBeneathACall(uint32_t stack) const {
-    while (roles_[stack].phase == Phase::kBackward) {
+    while (roles_[stack].Has(Role::kInBackward)) {
       stack = stacks_.calls[stack].caller;
     }
     return roles_[stack].user_call != 0;
@@ -154,13 +154,13 @@ void LabelFrom(const History& history, State& state) {
   const size_t moment =
       failed ? history.failures.back().events : history.events.size();
   const std::vector<Lifetime> lives = LifetimesOf(history);
-  absl::flat_hash_map<uint64_t, Provenance> live;
-  for (size_t i = 0; i < lives.size(); ++i) {
-    const Buffer& buffer = history.buffers[i];
-    if (lives[i].Covers(moment)) live[buffer.address] = buffer.provenance;
+  // The last at each address, which may be freed and waiting for a stream.
+  absl::flat_hash_map<uint64_t, Provenance> last;
+  for (size_t i = 0; i < lives.size() && lives[i].birth < moment; ++i) {
+    last[history.buffers[i].address] = history.buffers[i].provenance;
   }
   for (Chunk& chunk : state.chunks) {
-    if (chunk.in_use) chunk.provenance = live[chunk.address];
+    if (chunk.in_use) chunk.provenance = last[chunk.address];
   }
   if (failed) {
     state.failed_stack = history.failures.back().request.provenance.stack;

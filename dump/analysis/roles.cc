@@ -52,7 +52,9 @@ constexpr Sign kSigns[] = {
     {"/torch/nn/parallel/distributed.py", "_ddp_init_helper",
      kHandlingGradients},
     {"/torch/nn/parallel/distributed.py", "_pre_forward", kHandlingGradients},
-    {"/torch/distributed/fsdp/", "*post_backward", kHandlingGradients},
+    {"/torch/distributed/fsdp/", "*post_backward", kHandlingGradients,
+     Role::kInBackward},
+    {"/torch/distributed/fsdp/", "*pre_backward", kUnknown, Role::kInBackward},
     {"/torch/nn/utils/clip_grad.py", "", kHandlingGradients},
 
     {"/torch/nn/modules/module.py", "_apply", kMakingWeights},
@@ -64,6 +66,9 @@ constexpr Sign kSigns[] = {
     {"/modeling_", "__init__", kMakingWeights},
     {"/transformers/core_model_loading.py", "", kMakingWeights},
     {"/accelerate/", "set_module_tensor_to_device", kMakingWeights},
+    {"/peft/", "inject_adapter", kMakingWeights},
+    {"/peft/", "*cast_adapter_dtype", kMakingWeights},
+    {"/peft/", "prepare_model_for_kbit_training", kMakingWeights},
     {"", "from_pretrained", kMakingWeights},
     {"", "*init_weight", kMakingWeights},
     {"", "*load_weight", kMakingWeights},
@@ -76,6 +81,8 @@ constexpr Sign kSigns[] = {
     {"", "ForCausalLMLoss", kUnknown, Role::kLoss},
     {"/cache_utils", "", kUnknown, Role::kKeyValueCache},
     {"", "*kv_cache", kUnknown, Role::kKeyValueCache},
+    {"/transformers/", "evaluation_loop", kUnknown, Role::kTrainerEvaluates},
+    {"/transformers/", "prediction_loop", kUnknown, Role::kTrainerEvaluates},
 };
 
 bool Matches(const Sign& sign, const Frame& frame) {
@@ -94,6 +101,7 @@ Role RoleOf(const Frame& frame) {
     if (role.phase == kUnknown) role.phase = sign.phase;
     role.traits |= sign.traits;
   }
+  if (role.phase == kBackward) role.traits |= Role::kInBackward;
   return role;
 }
 

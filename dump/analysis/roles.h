@@ -27,6 +27,8 @@ struct Role {
     kCheckpointed = 1 << 3,
     kKeyValueCache = 1 << 4,
     kUpdatesInPlace = 1 << 5,  // Code of an optimizer that keeps no new state.
+    kInBackward = 1 << 6,      // In that pass, or in a hook that it runs.
+    kTrainerEvaluates = 1 << 7,
   };
 
   Phase phase = Phase::kUnknown;

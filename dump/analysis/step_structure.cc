@@ -22,15 +22,23 @@ std::vector<StepStructure::BackwardPass> FindPasses(
   std::vector<StepStructure::BackwardPass> passes;
   const size_t end = history.events.size();
   bool open = false;
+  // A wrapper of backward() may allocate before PyTorch starts the pass, as
+  // Accelerate's does to scale the loss.
+  bool started = false;
+  bool ran = false;
   for (size_t i = 0; i < end; ++i) {
     const Event& event = history.events[i];
     if (event.kind != Event::Kind::kAllocate) continue;
     const Role& role = structure.RoleOf(history.buffers[event.buffer]);
     if (role.phase == Phase::kBackward) {
-      if (!open || role.Has(Role::kStartsBackward)) {
+      const bool starts = role.Has(Role::kStartsBackward);
+      if (!open || (starts && ran)) {
         if (open) passes.back().end = std::min(passes.back().end, i);
         passes.push_back({.first = i});
+        started = false;
       }
+      ran = started && !starts;
+      started |= starts;
       open = true;
       passes.back().last = i;
       passes.back().end = end;

@@ -38,7 +38,27 @@ cc_test(
         "//dump/formats/parts:input",
         "//dump/formats/parts:limits",
         "//dump/formats/parts:output_file",
+        "//dump/formats/parts:utf8",
+        "//dump/formats/pytorch:pickle",
         "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "jobs_test",
+    size = "small",
+    srcs = ["jobs_test.cc"],
+    data = ["//tests/data/jobs"],
+    deps = [
+        ":reading",
+        "//allocator/state",
+        "//dump/analysis:holders",
+        "//dump/analysis:label",
+        "//dump/formats:read",
+        "//dump/model",
+        "//dump/replay",
+        "//dump/replay:prepare",
         "@googletest//:gtest_main",
     ],
 )

@@ -1,0 +1,5 @@
+filegroup(
+    name = "jobs",
+    srcs = glob(["*.pickle.gz"]),
+    visibility = ["//tests:__subpackages__"],
+)
