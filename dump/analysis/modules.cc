@@ -86,7 +86,19 @@ class Methods {
   absl::flat_hash_map<uint32_t, Span> spans_;
 };
 
+// From the frame that adapters/python/bfc/_module_names.py adds.
+std::string_view OwnName(const Stacks& stacks, uint32_t stack) {
+  for (; stack != 0; stack = stacks.calls[stack].caller) {
+    const Frame& frame = stacks.Innermost(stack);
+    if (frame.file == "/torch/nn/Module.py") return frame.function;
+  }
+  return "";
+}
+
 std::string NameOf(const Stacks& stacks, uint32_t stack, Methods& methods) {
+  if (const std::string_view own = OwnName(stacks, stack); !own.empty()) {
+    return std::string(own);
+  }
   uint32_t pytorchs_method = 0;
   const Frame* innermost = nullptr;
   for (; stack != 0; stack = stacks.calls[stack].caller) {
