@@ -1,9 +1,10 @@
-"""What `bfc run --watch` costs: times a Llama's training step with its recording on and off."""
+"""What watching costs: times a Llama's training step in and out of `bfc.watch()`, by turns."""
 
 import resource
 import statistics
 import time
 
+import bfc
 import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -25,12 +26,6 @@ def step() -> float:
     return time.perf_counter() - start
 
 
-def record(enabled: bool) -> None:
-    torch.cuda.memory._record_memory_history(
-        "all" if enabled else None, stacks="python", context="alloc", max_entries=EVENTS
-    )
-
-
 def resident_mib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
@@ -39,18 +34,22 @@ step()
 before = torch.cuda.memory_stats()["allocation.all.allocated"]
 step()
 allocations = torch.cuda.memory_stats()["allocation.all.allocated"] - before
-times: dict[bool, list[float]] = {False: [], True: []}
-for turn in range(60):
-    record(enabled := turn % 2 == 1)
-    times[enabled].append(step())
-off, on = (statistics.median(times[enabled]) * 1000 for enabled in (False, True))
-print(f"{allocations} allocations a step: {off:.1f} ms, and {on:.1f} ms when recorded")
 
 start = resident_mib()
-for _ in range(2):
-    for _ in range(EVENTS // (3 * allocations) + 1):
-        step()
-    print(f"resident memory: +{resident_mib() - start:.0f} MiB")
-began = time.perf_counter()
-snapshot = torch.cuda.memory._snapshot()
+with bfc.watch(events=EVENTS):
+    for _ in range(2):
+        for _ in range(EVENTS // (3 * allocations) + 1):
+            step()
+        print(f"resident memory: +{resident_mib() - start:.0f} MiB")
+    began = time.perf_counter()
 print(f"a snapshot: {time.perf_counter() - began:.1f} s, +{resident_mib() - start:.0f} MiB")
+
+plain, watched = [], []
+for _ in range(30):
+    plain += [step(), step()]
+    with bfc.watch():
+        step()  # Python adapts its code anew.
+        watched += [step(), step()]
+    step()
+off, on = (statistics.median(times) * 1000 for times in (plain, watched))
+print(f"{allocations} allocations a step: {off:.1f} ms, and {on:.1f} ms when watched")

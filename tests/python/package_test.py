@@ -110,3 +110,42 @@ def test_simulated_memory_backs_nothing() -> None:
     for install in (bfc.numpy.install, bfc.torch.install):
         with pytest.raises(ValueError, match="backing=host"):
             install(bfc.Allocator("backing=simulated"))
+
+
+MESSAGE = (
+    "CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 8.00 GiB of "
+    "which 1.00 GiB is free. Of the allocated memory 6.50 GiB is allocated by PyTorch, and "
+    "10.00 MiB is reserved by PyTorch but unallocated."
+)
+
+
+def test_explain_gives_the_commands_answer(shell: Shell) -> None:
+    log = shell.directory / shell.write(MESSAGE, "job.log")
+    answer = bfc.explain(log)
+    assert str(answer) == shell.call(sys.executable, "-m", "bfc", "analyze", log).stdout
+    assert answer.json == shell.bfc("analyze", log)
+    for what in (MESSAGE, RuntimeError(MESSAGE)):
+        assert bfc.explain(what).json["reports"][0]["about_request_bytes"] == 2 << 30
+
+
+def test_a_name_stays_text_in_the_card(tmp_path: Path) -> None:
+    (tmp_path / "t.csv").write_text('op,id,bytes,name\na,1,4096,"<script>""x"\n')
+    card = bfc.explain(tmp_path / "t.csv")._repr_html_()
+    assert "&lt;script&gt;" in card.partition("<iframe")[0] and "<script" not in card
+
+
+def test_explain_and_watch_name_what_is_wrong(tmp_path: Path) -> None:
+    for what, message in [
+        (tmp_path / "missing.log", "missing.log"),
+        (__file__, "pass Path"),
+        (ValueError("nothing of the kind"), "no memory data"),
+        ({"segments": 3}, "snapshot"),
+    ]:
+        with pytest.raises(bfc.Error, match=message):
+            bfc.explain(what)  # type: ignore[arg-type]
+    with pytest.raises(TypeError, match="a path, a message"):
+        bfc.explain(3)  # type: ignore[arg-type]
+    with pytest.raises(ValueError, match="cannot write"):
+        bfc.watch(tmp_path / "missing/oom.pickle")
+    with pytest.raises(ValueError, match="events"):
+        bfc.watch(events=0)

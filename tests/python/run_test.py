@@ -15,7 +15,7 @@ SHOW_SURROUNDINGS = """
 """
 
 
-@pytest.mark.parametrize("target", [["job/show.py"], ["-m", "job.show"]])
+@pytest.mark.parametrize("target", [["job/show.py"], ["--", "job/show.py"], ["-m", "job.show"]])
 def test_a_script_sees_what_it_sees_under_python(shell: Shell, target: list[str]) -> None:
     (shell.directory / "job").mkdir()
     shell.write(SHOW_SURROUNDINGS, "job/show.py")
@@ -92,6 +92,10 @@ def test_multiprocessing_finds_the_script(shell: Shell) -> None:
         ([], "name the script"),
         (["--record", "script.py", "data.txt"], "cannot run data.txt"),
         (["--record", "script.py", "script.py"], "different files"),
+        (["--record", "script.py", "--", "python", "script.py"], "different files"),
+        (["--watch", "sh", "-c", "echo ran"], "put -- before it"),
+        (["--watch", "--", "no-such-program"], "cannot run no-such-program"),
+        (["--conf", "limit=lots", "--", "echo", "ran"], "lots"),
         (["--record", "out", "--dump", "./out", "script.py"], "different files"),
         (["--record", "missing/trace.csv", "script.py"], "missing/trace.csv"),
         (["--dump", "missing/state.pb", "script.py"], "missing/state.pb"),

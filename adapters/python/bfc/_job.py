@@ -1,21 +1,22 @@
 """The allocators of `bfc run`, and the files that they write."""
 
-import atexit
 import importlib
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bfc import _cuda, _output_paths
+from bfc import _cuda, _ending, _output_paths, _roll
 from bfc._allocator import Allocator, _DumpingAllocator
-from bfc._native import Error
 from bfc._options import Options
+from bfc._rank import say
 from bfc.torch import _name_allocations
 
+# Claims this process's trace and dump.
+Files = Callable[[], tuple[Path | None, Path | None]]
+
+_host: Allocator | None = None
 _find: Callable[[Any], Allocator | None] | None = None
-_last_writes: list[Callable[[], None]] = []
 
 
 def current(device: Any = None) -> Allocator | None:
@@ -24,36 +25,38 @@ def current(device: Any = None) -> Allocator | None:
     Under backing=cuda it is that of `device` (a number, a name or a torch.device), or of PyTorch's
     current one, and is made now if that GPU has not been used yet.
     """
-    return _find(device) if _find else None
+    return _find(device) if _find else _host
 
 
-def start_on_host(options: Options, record: Path | None, dump: Path | None) -> Allocator:
-    global _find
-    allocator = _start(options.text, record, dump)
-    _find = lambda device: allocator  # noqa: E731
-    _at_exit(_mention_unbacked_gpu)
-    return allocator
+def on_host() -> Allocator | None:
+    return _host
+
+
+def start_on_host(options: Options, files: Files) -> Allocator:
+    global _host
+    _ending.at_end(_mention_unbacked_gpu)
+    _host = _start(options.text, *files())
+    return _host
 
 
 class CudaJob:
     """Nothing here touches the driver before the script does."""
 
-    def __init__(self, options: Options, record: Path | None, dump: Path | None) -> None:
+    def __init__(self, options: Options, files: Files, *, writes: bool) -> None:
         global _find
         self._options = options
-        self._files = (record, dump)
-        self._process = os.getpid()
-        self._refused = False
+        self._files = files
+        self._writes = writes
         self._first_device: int | None = None
         _find = self._allocator
-        _at_exit(self._mention_idle_options)
 
     def install(self) -> None:
         """Once PyTorch has been imported."""
-        self._refused = True
         _cuda.take_over(self._make)
-        self._refused = False
-        if any(self._files) or "dump_on_failure" in self._options:
+        _ending.at_end(self._mention_idle_options)
+        if self._writes:
+            _ending.at_sigterm()  # The first tensor may come from a thread, which cannot do this.
+        if self._writes or "dump_on_failure" in self._options:
             _name_allocations()
 
     def _allocator(self, device: Any) -> Allocator | None:
@@ -67,12 +70,11 @@ class CudaJob:
 
     def _make(self, device: int) -> Allocator:
         options = _cuda.with_options(self._options, device)
+        _roll.sign_in()
         if self._options.device not in (None, device):
             allocator = Allocator(options)
-        elif os.getpid() != self._process:  # A forked worker, which leaves without closing files.
-            allocator = _start(options, None, self._files[1])
         else:
-            record, dump = (path and self._path_for(device, path) for path in self._files)
+            record, dump = (path and self._path_for(device, path) for path in self._files())
             allocator = _start(options, record, dump)
             if self._first_device is None:
                 self._first_device = device
@@ -83,36 +85,37 @@ class CudaJob:
         if self._first_device is None:
             return path
         if _output_paths.is_stream(path):
-            _say(f"{path} is taken by GPU {self._first_device}, so GPU {device} writes nothing")
+            say(f"{path} is taken by GPU {self._first_device}, so GPU {device} writes nothing")
             return None
-        own = _output_paths.claim(_output_paths.tagged(path, f"cuda{device}"))
-        _say(f"{path} is taken by GPU {self._first_device}, so GPU {device} writes {own}")
+        own = _output_paths.claim(_output_paths.tagged(path, f"cuda{device}"), _roll.began)
+        say(f"{path} is taken by GPU {self._first_device}, so GPU {device} writes {own}")
         return own
 
-    def _mention_idle_options(self) -> None:
+    def _mention_idle_options(self, ending: _ending.Ending) -> None:
         named, used = self._options.device, _cuda.devices_in_use()
-        unwritten = " and ".join(str(path) for path in self._files if path)
         if named is not None and (others := [device for device in used if device != named]):
-            _say(
+            say(
                 f"the job used GPU {', '.join(map(str, others))}, but --conf, --record and --dump "
                 f"applied to GPU {named} alone. With backing=cuda they apply to every GPU."
-            )
-        elif not used and not self._refused:
-            _say(
-                "this process made no PyTorch tensor on a GPU, so bfc backed nothing"
-                f"{unwritten and f' and did not write {unwritten}'}. A process that it spawned ran "
-                "without bfc: start each with bfc run."
             )
 
 
 def _start(options: str, record: Path | None, dump: Path | None) -> Allocator:
     allocator = _DumpingAllocator(options, dump) if dump else Allocator(options)
     if record:
-        _last_writes.append(allocator.record(record).close)
+        recording = allocator.record(record)
+        _ending.at_end(lambda _: recording.close())
+        _ending.at_sigterm()
     if dump:
         at_start = _revision(dump)
-        # The file, not our statistics, tells of a failure: it may have been a forked worker's.
-        _last_writes.append(lambda: allocator.dump(dump) if _revision(dump) == at_start else None)
+
+        def write() -> None:
+            # The file, not our statistics, tells of a failure: it may have been a forked worker's.
+            if _revision(dump) == at_start:
+                allocator.dump(dump)
+
+        _ending.at_end(lambda _: write())
+        _ending.at_sigterm(write)
     return allocator
 
 
@@ -120,31 +123,10 @@ def _revision(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
 
 
-def _at_exit(mention: Callable[[], None]) -> None:
-    """Registered before the script runs, so that it follows the script's own handlers."""
-    process = os.getpid()
-
-    @atexit.register
-    def finish() -> None:
-        if os.getpid() != process:
-            return
-        for write in _last_writes:
-            try:
-                write()
-            except Error as error:
-                _say(str(error))
-        mention()
-
-
-def _mention_unbacked_gpu() -> None:
+def _mention_unbacked_gpu(ending: _ending.Ending) -> None:
     cuda = sys.modules.get("torch.cuda")
     if cuda and cuda.is_initialized() and not _cuda.is_taken_over():
-        _say(
+        say(
             "the job used a GPU, whose memory bfc neither backed nor recorded. To back it, pass "
             "--conf backing=cuda; to record PyTorch's own allocator, --watch."
         )
-
-
-def _say(message: str) -> None:
-    # One write, or the lines of ranks would mix.
-    sys.stderr.write(f"bfc: {message}\n")

@@ -1,26 +1,24 @@
 """Where each process of a job writes, so that none overwrites another's file."""
 
-import atexit
 import errno
 import fcntl
 import os
-import sys
 from pathlib import Path
 
-# Set by torchrun, Open MPI, MPICH and Slurm. An inner launcher comes before an outer one.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK", "SLURM_PROCID")
+from bfc import _ending
+from bfc._rank import rank, say
 
-
-def rank() -> int | None:
-    """This process's rank in its job, if a launcher gave it one."""
-    values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
-    return next((int(value) for value in values if value.isdecimal()), None)
+_claimed: dict[tuple[int, Path], Path] = {}
 
 
 def filled_in(template: str) -> Path:
-    """Absolute, as the script may change directory."""
-    name = template.replace("{rank}", str(rank() or 0)).replace("{pid}", str(os.getpid()))
-    return Path(name).absolute()
+    return Path(template.replace("{rank}", str(rank() or 0)).replace("{pid}", str(os.getpid())))
+
+
+def check(path: Path) -> None:
+    """A mistake would otherwise show only after hours of training."""
+    if path.is_dir() or not (is_stream(path) or os.access(path.parent, os.W_OK)):
+        raise ValueError(f"cannot write {path}: it must be a file in a writable directory")
 
 
 def tagged(path: Path, tag: str) -> Path:
@@ -35,16 +33,22 @@ def is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def claim(path: Path) -> Path:
-    """`path`, which is then this process's until it exits, or a variant if another has it."""
-    if is_stream(path) or _lock(path):
-        return path
-    own = tagged(path, f"rank{rank()}")
-    if rank() is None or not _lock(own):
-        own = tagged(path, f"pid{os.getpid()}")
-    # One write, or the lines of ranks would mix.
-    sys.stderr.write(f"bfc: another process is writing {path}, so this one writes {own}\n")
-    return own
+def claim(path: Path, since: float) -> Path:
+    """`path`, or a variant if another process is writing it, or has done so `since` that time."""
+    key = (os.getpid(), path)
+    if key not in _claimed:
+        names = [path]
+        if rank() is not None and f".rank{rank()}" not in path.name:
+            names.append(tagged(path, f"rank{rank()}"))
+        free = (name for name in names if is_stream(name) or _is_old(name, since) and _lock(name))
+        _claimed[key] = next(free, tagged(path, f"pid{os.getpid()}"))
+        if _claimed[key] != path:
+            say(f"another process is writing {path}, so this one writes {_claimed[key]}")
+    return _claimed[key]
+
+
+def _is_old(path: Path, since: float) -> bool:
+    return not path.exists() or path.stat().st_mtime < since or path.stat().st_size == 0
 
 
 def _lock(path: Path) -> bool:
@@ -66,11 +70,6 @@ def _lock(path: Path) -> bool:
                 os.close(descriptor)
                 return False
         if os.fstat(descriptor).st_nlink > 0:  # Else its holder has just left, and removed it.
-            atexit.register(_unlock, marker, os.getpid())
+            _ending.at_end(lambda _: marker.unlink(missing_ok=True), last=True)
             return True
         os.close(descriptor)
-
-
-def _unlock(marker: Path, holder: int) -> None:
-    if os.getpid() == holder:
-        marker.unlink(missing_ok=True)

@@ -1,88 +1,81 @@
-"""`python -m bfc run`: starts a script, and takes over the memory of the libraries it imports."""
+"""`bfc run`: starts a script in this process, or any command in its place."""
 
 import argparse
-import atexit
-import contextlib
 import os
-import sys
-from collections.abc import Callable
-from pathlib import Path
+import shutil
+import signal
+import tempfile
+import time
 from typing import NoReturn
 
-import bfc
-from bfc import _job, _native, _output_paths, _script, _watch
-from bfc._allocator import Allocator
-from bfc._import_hook import after_import
+from bfc import _ending, _output_paths, _process, _script, _snapshot
 from bfc._native import Error
 from bfc._options import Options
 from bfc.tensorflow import _CPU_ONLY
 
 
 def main(arguments: list[str]) -> None:
-    flags = _parse(arguments)
+    parsed = _parse(arguments)
+    flags = _process.Flags(
+        conf=parsed.conf,
+        record=parsed.record,
+        dump=parsed.dump,
+        tensorflow=parsed.tensorflow,
+        stacks=parsed.stacks,
+        watch=parsed.watch,
+        events=parsed.events or _snapshot.USUAL_EVENTS,
+        roll=os.path.join(tempfile.gettempdir(), f"bfc-run-{os.urandom(16).hex()}"),
+        began=time.time(),
+    )
     try:
-        _check_paths(flags)
-        record, dump = (path and _output_paths.claim(path) for path in (flags.record, flags.dump))
+        _check_paths(parsed)
         if not flags.watch:
-            _take_over(flags, record, dump)
+            _check_options(flags)
+        _process.hand_down(flags)
+        if parsed.is_program:
+            _become(parsed.command)
+        _process.start(flags)
     except (Error, OSError, ValueError) as error:
-        _refuse(error)
-    with _watch.watching(dump, flags.events) if flags.watch else contextlib.nullcontext():
-        _script.execute(flags.command, flags.module)
+        _process.refuse(error)
+    try:
+        _script.execute(parsed.command, parsed.module)
+    except BaseException as error:
+        _ending.note(error)
+        raise
+    _ending.note(None)
 
 
-def _take_over(flags: argparse.Namespace, record: Path | None, dump: Path | None) -> None:
-    if flags.stacks:
-        _native.record_stacks(True)
-        atexit.register(_native.record_stacks, False)  # Operators may run as Python shuts down.
-    options = Options(flags.conf)
-    if options.backing == "simulated":
-        raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
-    if options.backing == "cuda":
-        if flags.tensorflow:
-            raise ValueError(_CPU_ONLY)
-        options.check()
-        after_import("tensorflow", lambda: _mention_unbacked_tensorflow(_CPU_ONLY))
-        _after_import("torch", _job.CudaJob(options, record, dump).install)
-    else:
-        _back_host(flags, _job.start_on_host(options, record, dump))
-
-
-def _back_host(flags: argparse.Namespace, allocator: Allocator) -> None:
-    _install_after_import("numpy", bfc.numpy.install, allocator)
-    _install_after_import("torch", bfc.torch.install, allocator)
-    if flags.tensorflow:
-        _install_after_import("tensorflow", bfc.tensorflow.install, allocator)
-    else:
-        after_import(
-            "tensorflow", lambda: _mention_unbacked_tensorflow("pass --tensorflow for that")
-        )
-
-
-def _mention_unbacked_tensorflow(advice: str) -> None:
-    print(f"bfc: TensorFlow's tensors are not backed by the pool: {advice}", file=sys.stderr)
+def _become(command: list[str]) -> NoReturn:
+    """With no process in between, its status, signals and terminal are its own."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and it would too.
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        raise ValueError(f"cannot run {command[0]}: {error.strerror}") from error
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bfc run",
-        usage="%(prog)s [FLAGS] [-m] script.py [ARGS]",
-        description="Runs a Python script, with bfc behind its tensors and arrays.",
+        usage="%(prog)s [FLAGS] [-m] script.py [ARGS]\n       %(prog)s [FLAGS] -- COMMAND [ARGS]",
+        description="Runs a Python script or any command, with bfc behind the tensors and arrays "
+        "of every Python process in it.",
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("--conf", default="", metavar="OPTIONS", help="such as limit=8GiB; wins over BFC_CONF")
     add(
         "--record",
-        type=_output_paths.filled_in,
+        type=os.path.abspath,
         metavar="TRACE",
         help="write every allocation and free as CSV",
     )
     add(
         "--dump",
-        type=_output_paths.filled_in,
+        type=os.path.abspath,
         metavar="FILE",
-        help="dump the pool when it first runs out, or on exit (.pb, .pbtxt or .json)",
+        help="dump the pool when it runs out, at SIGTERM or on exit (.pb, .pbtxt or .json)",
     )
     add("--tensorflow", action="store_true", help="back TensorFlow's CPU tensors too")
     add("--stacks", action="store_true", help="put Python's stacks in the trace and the dump")
@@ -95,7 +88,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--events",
         type=int,
         metavar="N",
-        help=f"how many events --watch keeps (default {_watch.USUAL_EVENTS})",
+        help=f"how many events --watch keeps (default {_snapshot.USUAL_EVENTS})",
     )
     add("-m", dest="module", action="store_true", help="run a module, as python -m does")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -103,7 +96,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if flags.command[:1] == ["--"]:
         del flags.command[0]
     if not flags.command:
-        parser.error("name the script to run")
+        parser.error("name the script to run, or a command after --")
+    # A file that is no program is a script, with or without the dashes.
+    name, dashes = flags.command[0], arguments[: -len(flags.command)][-1:] == ["--"]
+    is_script = flags.module or not dashes or os.path.isfile(name) and not shutil.which(name)
+    flags.is_program = not is_script
     if flags.watch and (flags.conf or flags.record or flags.stacks or flags.tensorflow):
         parser.error(
             "--watch leaves PyTorch's allocator in place, so it takes none of --conf, --record, "
@@ -114,36 +111,28 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return flags
 
 
-def _refuse(error: Exception) -> NoReturn:
-    print(f"bfc: {error}", file=sys.stderr)
-    sys.exit(2)
+def _check_options(flags: _process.Flags) -> None:
+    options = Options(flags.conf)
+    if options.backing == "simulated":
+        raise ValueError("a script needs real memory: pass backing=host or backing=cuda")
+    if options.backing == "cuda" and flags.tensorflow:
+        raise ValueError(_CPU_ONLY)
+    options.check()
 
 
 def _check_paths(flags: argparse.Namespace) -> None:
-    """A mistake here would otherwise cost a file, or show only after hours of training."""
-    script = None if flags.module else Path(flags.command[0])
-    if script and not script.is_file():
-        raise ValueError(f"cannot run {script}: there is no such file")
-    paths = [path.resolve() for path in (script, flags.record, flags.dump) if path]
+    """A mistake here would otherwise cost a file."""
+    name = flags.command[0]
+    if flags.is_program:
+        scripts = [word for word in flags.command if word == name or word.endswith(".py")]
+    else:
+        scripts = [] if flags.module else [name]
+        if scripts and not os.path.isfile(name):
+            hint = ". To run a command, put -- before it" if shutil.which(name) else ""
+            raise ValueError(f"cannot run {name}: there is no such file{hint}")
+    outputs = [_output_paths.filled_in(path) for path in (flags.record, flags.dump) if path]
+    paths = [*{os.path.realpath(script) for script in scripts}, *map(os.path.realpath, outputs)]
     if len(set(paths)) < len(paths):
         raise ValueError("the script, --record and --dump must be different files")
-    for path in filter(None, (flags.record, flags.dump)):
-        if path.is_dir() or not (_output_paths.is_stream(path) or os.access(path.parent, os.W_OK)):
-            raise ValueError(f"cannot write {path}: it must be a file in a writable directory")
-
-
-def _install_after_import(
-    module: str, install: Callable[[Allocator], None], allocator: Allocator
-) -> None:
-    _after_import(module, lambda: install(allocator))
-
-
-def _after_import(module: str, install: Callable[[], None]) -> None:
-    def action() -> None:
-        try:
-            install()
-        except Error as error:
-            # Not an Exception, which a script that can do without the module might swallow.
-            _refuse(error)
-
-    after_import(module, action)
+    for path in outputs:
+        _output_paths.check(path)

@@ -28,7 +28,7 @@ def execute(command: list[str], is_module: bool) -> None:
         # The traceback starts in the script, as it would without bfc.
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(1)
+        raise SystemExit(1) from error
 
 
 def _new_main() -> ModuleType:
