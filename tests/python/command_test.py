@@ -88,6 +88,21 @@ def test_a_forked_worker_that_is_first_to_import_numpy_writes_the_files(shell: S
     assert shell.bfc("replay", "t.csv")["peak_live_bytes"] == 512
 
 
+def test_a_pipe_is_the_scripts_alone(shell: Shell) -> None:
+    script = shell.write(f"import subprocess; subprocess.run({[PYTHON, '-c', HOLD.format(8)]})")
+    assert shell.run("--record", "/dev/stdout", script).stdout.count("op,") == 1
+
+
+def test_a_file_that_the_script_leaves_open_is_still_flushed(shell: Shell) -> None:
+    script = shell.write("""
+        import numpy
+        log = open("log", "w")
+        log.write("kept")
+    """)
+    shell.run("--dump", "s.pb", "--", PYTHON, script)
+    assert (shell.directory / "log").read_text() == "kept"
+
+
 STOPPED = """
     import asyncio, ctypes, os, signal, sys, time
     from signal import SIGTERM, SIG_DFL, SIG_IGN, getsignal, signal as handle

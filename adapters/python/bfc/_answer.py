@@ -4,6 +4,7 @@ import functools
 import json
 import os
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from bfc import _command
@@ -22,11 +23,16 @@ class Answer:
     __module__ = "bfc"
 
     def __init__(self, file: str = "-", data: bytes = b"") -> None:
-        """Of `data`, or else of `file`. Given both, the file holds that data for now."""
-        self._run = functools.partial(_command.run, data=data)
-        self._file = "-" if data else os.path.abspath(file)
+        """Of `data`, or else of `file`. Given both, the file is where that data was saved."""
+        self._data = data
+        self._file = file if file == "-" else os.path.abspath(file)  # The page is made later.
         self._text = self._run("analyze", file)
         self.json: dict[str, Any] = json.loads(self._run("analyze", file, "--json"))
+
+    def _run(self, verb: str, file: str, *flags: str) -> str:
+        if self._data and not (os.path.isfile(file) and Path(file).read_bytes() == self._data):
+            file = "-"
+        return _command.run(verb, file, *flags, data=self._data if file == "-" else b"")
 
     def __str__(self) -> str:
         return self._text

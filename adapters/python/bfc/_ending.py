@@ -72,8 +72,7 @@ def _on_sigterm(fatal: bool) -> None:
 
 @atexit.register
 def _finish() -> None:
-    if not _at_end:
-        return
+    global _outermost
     with _sigterm.postponed():
         _at_sigterm.clear()
         if not _ending.succeeded and _ending.error is None:
@@ -81,7 +80,9 @@ def _finish() -> None:
             if not _ending.succeeded:
                 _ending.error = sys.exc_info()[1] or getattr(sys, "last_value", None)
         _call_back()
-        _ending.error = None
+    # These would keep the script's variables alive, and the files among them unflushed.
+    _ending.error = _outermost = None
+    _sigterm.release()
 
 
 def _has_returned(frame: FrameType | None) -> bool:

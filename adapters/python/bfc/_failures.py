@@ -41,10 +41,7 @@ class Failure:
     def explain(self) -> Answer:
         if self.allocations is None:
             return Answer(data=(self.traceback or self.message).encode(errors="replace"))
-        with contextlib.suppress(OSError):
-            if self.file and self.file.is_file() and self.file.read_bytes() == self.data:
-                return Answer(str(self.file), self.snapshot())
-        return Answer(data=self.snapshot())
+        return Answer(str(self.file or "-"), self.snapshot())
 
     def was_last_request(self) -> bool:
         return self.allocations == sum(_snapshot.allocations())

@@ -1,11 +1,13 @@
 """`bfc run`: starts a script in this process, or any command in its place."""
 
 import argparse
+import dataclasses
 import os
 import shutil
 import signal
 import tempfile
 import time
+from pathlib import Path
 from typing import NoReturn
 
 from bfc import _ending, _output_paths, _process, _script, _snapshot
@@ -31,9 +33,15 @@ def main(arguments: list[str]) -> None:
         _check_paths(parsed)
         if not flags.watch:
             _check_options(flags)
-        _process.hand_down(flags)
         if parsed.is_program:
+            _process.hand_down(flags)
             _become(parsed.command)
+        # A pipe is the script's alone: another's bytes would be mixed with its own.
+        record, dump = (
+            None if path and _output_paths.is_stream(Path(path)) else path
+            for path in (flags.record, flags.dump)
+        )
+        _process.hand_down(dataclasses.replace(flags, record=record, dump=dump))
         _process.start(flags)
     except (Error, OSError, ValueError) as error:
         _process.refuse(error)

@@ -113,11 +113,13 @@ def _act(fatal: bool) -> None:
                 library.bfc_python_die_of_sigterm()
 
 
-def _forget() -> None:
-    global _action, _lock, _saver, _postponed
+def release() -> None:
+    """Hands the signal back to the script. Requires the main thread."""
+    global _action, _scripts_handler, _lock, _saver, _postponed
     if _get_handler(signal.SIGTERM) is _handle:
         _set_handler(signal.SIGTERM, _scripts_handler)
-    _action, _lock, _saver, _postponed = None, threading.RLock(), None, False
+    _action = _scripts_handler = _saver = None
+    _lock, _postponed = threading.RLock(), False
 
 
-os.register_at_fork(after_in_child=_forget)
+os.register_at_fork(after_in_child=release)
