@@ -28,7 +28,7 @@ void ChargeForNccl();
 
 // What the device cannot do is left to an observer, on the caller's thread.
 enum class Event : int {
-  kRead,       // It is to fill `to` with `bytes` from `address`.
+  kRead,       // `to` has zeros in place of `bytes` from `address`.
   kRefusal,    // The call `name` has no stand-in.
   kWorkspace,  // Only cuDNN knows the workspace for operands of `bytes`.
 };

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -68,6 +69,37 @@ int Link(int from_folder, Path from, int to_folder, Path to, int flags) {
 int Remove(Path path) {
   if (Place(kHere, path).Remove(0) == 0) return 0;
   return errno == EISDIR ? Place(kHere, path).Remove(AT_REMOVEDIR) : -1;
+}
+
+bool IsLargeAndZero(const void* data, size_t size) {
+  const auto* bytes = static_cast<const char*>(data);
+  return size >= 64 << 10 && *bytes == 0 &&
+         std::memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+// Leaves a hole for zeros, so that checkpoints do not fill the disk.
+ssize_t Write(int file, const void* data, size_t size) {
+  static const auto kWrite = REAL(write);
+  if (!IsLargeAndZero(data, size)) return kWrite(file, data, size);
+  const off_t start = lseek(file, 0, SEEK_CUR);
+  if ((fcntl(file, F_GETFL) & O_APPEND) != 0 ||
+      fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start,
+                size) != 0) {
+    return kWrite(file, data, size);
+  }
+  lseek(file, size - 1, SEEK_CUR);
+  return kWrite(file, data, 1) == 1 ? size : -1;
+}
+
+// C++ streams write their buffer and then the data. A write may be partial.
+ssize_t WritePieces(int file, const iovec* pieces, int count) {
+  static const auto kWrite = REAL(writev);
+  if (count != 2 || !IsLargeAndZero(pieces[1].iov_base, pieces[1].iov_len) ||
+      lseek(file, 0, SEEK_CUR) < 0) {
+    return kWrite(file, pieces, count);
+  }
+  const iovec& first = pieces[pieces[0].iov_len == 0 ? 1 : 0];
+  return Write(file, first.iov_base, first.iov_len);
 }
 
 // An open folder that is real and has a shadow too.
@@ -218,6 +250,10 @@ REPLACE(int, linkat, (int from_at, Path from, int at, Path to, int flags),
 REPLACE(int, symlinkat, (Path target, int at, Path path),
         syscall(SYS_symlinkat, target, at, Place(at, path).ForCreating()))
 REPLACE(int, symlink, (Path target, Path path), bfc_symlinkat(target, kHere, path))
+
+REPLACE(ssize_t, write, (int file, const void* data, size_t size), Write(file, data, size))
+REPLACE(ssize_t, writev, (int file, const iovec* pieces, int count),
+        WritePieces(file, pieces, count))
 
 REPLACE(DIR*, opendir, (Path path), OpenListing(path))
 REPLACE(DIR*, fdopendir, (int folder), StartListing(REAL(fdopendir)(folder), Place(folder, ".")))

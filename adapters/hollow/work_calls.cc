@@ -1,4 +1,6 @@
 // Copies, fills and kernels, which compute nothing.
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -22,6 +24,19 @@ constexpr size_t kLargestFollowedCopy = 64 << 10;
 
 std::atomic<uint64_t> launches = 0;
 
+// Without touching whole pages, so that a large checkpoint takes no RAM.
+void Zero(char* to, size_t bytes) {
+  constexpr size_t kStride = 64 << 10;
+  const size_t head = -reinterpret_cast<uintptr_t>(to) % kStride;
+  const size_t middle = bytes > head ? (bytes - head) / kStride * kStride : 0;
+  if (middle == 0 || madvise(to + head, middle, MADV_DONTNEED) != 0) {
+    std::memset(to, 0, bytes);
+    return;
+  }
+  std::memset(to, 0, head);
+  std::memset(to + head + middle, 0, bytes - head - middle);
+}
+
 void Copy(char* to, const char* from, size_t bytes) {
   const auto target = reinterpret_cast<uint64_t>(to);
   const auto source = reinterpret_cast<uint64_t>(from);
@@ -32,10 +47,9 @@ void Copy(char* to, const char* from, size_t bytes) {
     Remember(target, bytes, {from, bytes > kLargestKeptCopy ? 0 : bytes});
   } else if (source < kFirstAddress) {
     std::memmove(to, from, bytes);
-  } else if (observer != nullptr) {
-    observer(Event::kRead, "", to, source, bytes);
   } else {
-    std::memset(to, 0, bytes);
+    Zero(to, bytes);
+    if (observer != nullptr) observer(Event::kRead, "", to, source, bytes);
   }
 }
 

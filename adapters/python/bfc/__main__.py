@@ -1,4 +1,4 @@
-"""The `bfc` command: `run` is written in Python, and the others are a native program."""
+"""The `bfc` command: `run` and `dry-run` are in Python, and the others are a native program."""
 
 import os
 import signal
@@ -7,7 +7,9 @@ import sys
 
 from bfc._native import PACKAGE
 
-_RUN_HELP = "With Python: bfc run [--watch | --conf OPTIONS] [--dump FILE] script.py ARGS"
+_HELP = """With Python:
+  bfc run [--watch | --conf OPTIONS] [--dump FILE] (script.py ARGS | -- COMMAND)
+  bfc dry-run --gpu CARD script.py ARGS    Will it fit? Needs no GPU."""
 
 
 def main() -> None:
@@ -17,10 +19,15 @@ def main() -> None:
 
         _run.main(arguments[1:])
         return
+    if arguments[:1] == ["dry-run"]:
+        from bfc.dry_run import _cli
+
+        _cli.main(arguments[1:])
+        return
     program = PACKAGE / "bin" / "bfc"
     if arguments in ([], ["-h"], ["--help"]):
         status = subprocess.call([program, *arguments])
-        print(_RUN_HELP, file=sys.stdout if status == 0 else sys.stderr)
+        print(_HELP, file=sys.stdout if status == 0 else sys.stderr)
         sys.exit(status)
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
