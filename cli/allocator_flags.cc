@@ -31,11 +31,11 @@ constexpr std::string_view kPyTorchConf = "pytorch_conf";
 
 constexpr std::array kKeys = {
     Key{"limit", "SIZE",
-        "A cap on the bytes held, such as 16GiB (default: the backing's "
-        "capacity, which is 1TiB if simulated)"},
+        "A cap on the bytes held, such as 16GiB (default: what a snapshot's "
+        "job had, else the backing's capacity, which is 1TiB if simulated)"},
     Key{"policy", "NAME",
-        "compact (best fit, always split; the default), tensorflow or pytorch "
-        "(place exactly as those do; a snapshot gets its own settings)"},
+        "compact (best fit, always split), tensorflow or pytorch (place "
+        "exactly as those do). Default: a snapshot's own, else compact"},
     Key{kPyTorchConf, "TEXT",
         "PyTorch's allocator with these settings, written as in "
         "PYTORCH_CUDA_ALLOC_CONF"},
@@ -54,13 +54,6 @@ constexpr std::array kKeys = {
     Key{"name", "TEXT", "What dumps call the allocator"},
 };
 
-// The key's own spelling works too, as in --page_size.
-std::string FlagNames(std::string_view key) {
-  std::string names = "--" + absl::StrReplaceAll(key, {{"_", "-"}});
-  if (absl::StrContains(key, '_')) absl::StrAppend(&names, ",--", key);
-  return names;
-}
-
 }  // namespace
 
 void AllocatorFlags::DeclareAll(Flags& flags) {
@@ -71,7 +64,8 @@ void AllocatorFlags::Declare(Flags& flags,
                              std::initializer_list<std::string_view> keys) {
   for (const Key& key : kKeys) {
     if (std::ranges::find(keys, key.name) == keys.end()) continue;
-    flags.Option(FlagNames(key.name), key.type, values_[key.name], key.help);
+    flags.Option("--" + absl::StrReplaceAll(key.name, {{"_", "-"}}), key.type,
+                 values_[key.name], key.help);
   }
 }
 
@@ -83,6 +77,13 @@ bool AllocatorFlags::Has(std::string_view key) const {
 bool AllocatorFlags::HasAny() const {
   return std::ranges::any_of(kKeys,
                              [this](const Key& key) { return Has(key.name); });
+}
+
+bool AllocatorFlags::NamesAllocator() const {
+  return std::ranges::any_of(kKeys, [this](const Key& key) {
+    return Has(key.name) && key.name != "limit" && key.name != "name" &&
+           key.name != "backing";
+  });
 }
 
 absl::StatusOr<Options> AllocatorFlags::ToOptions() const {

@@ -22,6 +22,8 @@ class AllocatorFlags {
   // Whether the flag for a key, such as "policy", was given.
   bool Has(std::string_view key) const;
   bool HasAny() const;
+  // Whether any flag says how to place buffers.
+  bool NamesAllocator() const;
   // The backing is simulated unless a flag says otherwise.
   absl::StatusOr<Options> ToOptions() const;
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <iostream>
 #include <memory>
@@ -15,14 +14,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "cli/analysis.h"
-#include "cli/analysis_text.h"
 #include "cli/answer_json.h"
+#include "cli/answer_text.h"
 #include "cli/command.h"
 #include "cli/files.h"
-#include "cli/holder_flags.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_state.h"
+#include "dump/answer/answer.h"
 #include "dump/model/contents.h"
 
 namespace bfc::cli {
@@ -76,7 +73,7 @@ class AnalyzeCommand final : public Command {
         "  bfc analyze oom.pb --request 512MiB\n"
         "  bfc analyze logs/        a row for each rank, worst first");
     flags.Arguments("FILE", paths_, "Files or folders; - is standard input");
-    flags.Size("--request", request_,
+    flags.Size("--request", question_.request,
                "The request that failed, where the file does not say");
     holder_flags_.Declare(flags);
     selection_.DeclareReport(flags);
@@ -84,11 +81,12 @@ class AnalyzeCommand final : public Command {
   }
 
   absl::StatusOr<Outcome> Run(Output output) override {
-    if (request_ == 0) {
+    if (question_.request == 0) {
       return absl::InvalidArgumentError("--request must be at least 1 byte");
     }
     const absl::StatusOr<HolderView> view = holder_flags_.ToView();
     if (!view.ok()) return view.status();
+    question_.full = view->full;
     for (const std::string& path : paths_) {
       std::error_code ignored;
       absl::Status status = path != "-" && fs::is_directory(path, ignored)
@@ -96,18 +94,18 @@ class AnalyzeCommand final : public Command {
                                 : AddFile(path);
       if (!status.ok()) return status;
     }
-    if (request_ && !used_request_) {
+    if (question_.request && !answer_.used_request) {
       Warn(
-          analysis_.reports.empty()
+          answer_.reports.empty()
               ? "--request is ignored: there is no memory state to try it on"
               : "--request is ignored: the file names the request that failed");
     }
-    OrderFiles(analysis_.reports);
-    OrderFiles(analysis_.traces);
+    OrderFiles(answer_.reports);
+    OrderFiles(answer_.traces);
     if (output == Output::kJson) {
-      PrintAnalysisJson(analysis_, view->top);
+      PrintAnswerJson(answer_, view->top);
     } else {
-      std::cout << AnalysisText(analysis_, *view);
+      std::cout << AnalysisText(answer_, *view);
     }
     return Outcome::kAnswered;
   }
@@ -135,33 +133,19 @@ class AnalyzeCommand final : public Command {
   absl::Status AddFile(const std::string& path) {
     absl::StatusOr<Contents> contents = LoadQuietly(path);
     if (!contents.ok()) return contents.status();
-    Choice choice;
-    if (selection_.names_state()) {
-      const auto picked = selection_.PickState(*contents, path);
-      if (!picked.ok()) return picked.status();
-      choice.state = *picked;
-    }
-    if (selection_.names_history()) {
-      const auto picked = selection_.PickHistory(*contents, path);
-      if (!picked.ok()) return picked.status();
-      choice.history = *picked;
-    }
-
-    for (size_t i = 0; request_ && i < contents->states.size(); ++i) {
-      if (choice.state.value_or(i) != i) continue;
-      used_request_ |= AssumeFailedRequest(contents->states[i], *request_);
-    }
-    AddContents(path, *std::move(contents), analysis_, choice);
-    KeepOnlyTheWorstWhole(analysis_);
+    const absl::StatusOr<Question> question =
+        selection_.Narrow(question_, *contents, path);
+    if (!question.ok()) return question.status();
+    Ask(path, *std::move(contents), *question, answer_);
+    KeepOnlyTheWorstWhole(answer_);
     return absl::OkStatus();
   }
 
   std::vector<std::string> paths_;
-  std::optional<uint64_t> request_;
+  Question question_;
   HolderFlags holder_flags_;
   Selection selection_;
-  Analysis analysis_;
-  bool used_request_ = false;
+  Answer answer_;
 };
 
 }  // namespace

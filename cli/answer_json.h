@@ -4,25 +4,21 @@
 #define BFC_CLI_ANSWER_JSON_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "allocator/state/state.h"
-#include "cli/analysis.h"
 #include "cli/conversion.h"
-#include "cli/fit_answer.h"
 #include "dump/analysis/diff.h"
-#include "dump/model/history.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/fit_answer.h"
 #include "dump/replay/replay.h"
 
 namespace bfc::cli {
 
 // `top` is how many holders each list may have.
-void PrintAnalysisJson(const Analysis& analysis, std::optional<size_t> top);
-void PrintReplayJson(const History& history, const ReplayResult& result,
-                     const std::optional<Report>& failure);
-void PrintFitJson(const History& history, const FitAnswer& answer);
+void PrintAnswerJson(const Answer& answer, std::optional<size_t> top);
+void PrintReplayJson(const Answer& job, const ReplayResult& result);
+void PrintFitJson(const Answer& job, const FitAnswer& answer);
 // `gate_failed` is empty if no gate was asked for.
 void PrintDiffJson(const State& before, const State& after,
                    const std::optional<ChunkDiff>& diff,

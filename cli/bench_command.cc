@@ -60,6 +60,8 @@ absl::StatusOr<std::vector<Entry>> Entries(
     entries.push_back({"bfc", {own, text}, ParseOptions(text).value()});
   };
   for (const auto& [policy, growth] : kConfigurations) add_own(policy, growth);
+  add_own(Policy::kPyTorch, Growth::kRegions);
+  add_own(Policy::kPyTorch, Growth::kPaged);
   entries.push_back({"malloc", {internal::SystemMalloc()}});
   for (const std::string& path : peers) {
     const absl::StatusOr<internal::Library> library =
@@ -67,9 +69,6 @@ absl::StatusOr<std::vector<Entry>> Entries(
     if (!library.ok()) return library.status();
     entries.push_back({path, {*library, std::string(kSimulated)}});
   }
-  // Last, since scripts count on the places of the rest.
-  add_own(Policy::kPyTorch, Growth::kRegions);
-  add_own(Policy::kPyTorch, Growth::kPaged);
   return entries;
 }
 

@@ -33,7 +33,6 @@ namespace {
 
 struct Format {
   std::string_view name;
-  std::string_view alias;
   std::string_view title;
   Target target;
   Encoding encoding = Encoding::kBinary;  // For a dump.
@@ -41,19 +40,18 @@ struct Format {
 
 constexpr std::string_view kFormatNames =
     "csv, chrome or minimalloc for a history; pb, pbtxt or json for a state";
-constexpr std::array<Format, 6> kFormats = {{
-    {"csv", "trace", "trace CSV", Target::kTrace},
-    {"chrome", "perfetto", "Chrome trace JSON", Target::kChrome},
-    {"minimalloc", "lifetime", "MiniMalloc CSV", Target::kMiniMalloc},
-    {"pb", "binpb", "a binary MemoryDump", Target::kDump, Encoding::kBinary},
-    {"pbtxt", "txtpb", "a text MemoryDump", Target::kDump, Encoding::kText},
-    {"json", "json", "a JSON MemoryDump", Target::kDump, Encoding::kJson},
+constexpr std::array<Format, 7> kFormats = {{
+    {"csv", "trace CSV", Target::kTrace},
+    {"chrome", "Chrome trace JSON", Target::kChrome},
+    {"perfetto", "Chrome trace JSON", Target::kChrome},
+    {"minimalloc", "MiniMalloc CSV", Target::kMiniMalloc},
+    {"pb", "a binary MemoryDump", Target::kDump, Encoding::kBinary},
+    {"pbtxt", "a text MemoryDump", Target::kDump, Encoding::kText},
+    {"json", "a JSON MemoryDump", Target::kDump, Encoding::kJson},
 }};
 
 const Format* Named(std::string_view name) {
-  const auto* found = std::ranges::find_if(kFormats, [name](const Format& f) {
-    return f.name == name || f.alias == name;
-  });
+  const auto* found = std::ranges::find(kFormats, name, &Format::name);
   return found == kFormats.end() ? nullptr : found;
 }
 

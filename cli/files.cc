@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <system_error>
@@ -17,12 +16,11 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_history.h"
-#include "dump/analysis/label.h"
-#include "dump/formats/read.h"
+#include "dump/answer/answer.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
-#include "dump/replay/exact_state.h"
+#include "dump/model/peak.h"
+#include "dump/replay/prepare.h"
 
 namespace bfc::cli {
 namespace {
@@ -42,14 +40,7 @@ std::string QuotedNames(const std::vector<History>& histories) {
 
 absl::StatusOr<Contents> LoadQuietly(const std::string& path) {
   Progress progress(absl::StrCat("Reading ", path));
-  absl::StatusOr<Contents> contents =
-      ReadFile(path, [&progress](uint64_t done, uint64_t total) {
-        if (total != 0) progress.Update(static_cast<double>(done) / total);
-      });
-  if (!contents.ok()) return contents;
-  SharpenStates(*contents);
-  Label(*contents);
-  return contents;
+  return Open(path, progress.Callback());
 }
 
 absl::StatusOr<Contents> Load(const std::string& path) {
@@ -128,6 +119,40 @@ absl::StatusOr<size_t> Selection::PickState(const Contents& contents,
         count));
   }
   return number - 1;
+}
+
+absl::StatusOr<Question> Selection::Narrow(Question question,
+                                           const Contents& contents,
+                                           const std::string& path) const {
+  if (names_state()) {
+    const absl::StatusOr<size_t> index = PickState(contents, path);
+    if (!index.ok()) return index.status();
+    question.state = *index;
+  }
+  if (names_history()) {
+    const absl::StatusOr<size_t> index = PickHistory(contents, path);
+    if (!index.ok()) return index.status();
+    question.history = *index;
+  }
+  return question;
+}
+
+absl::StatusOr<Answer> Selection::LoadJob(const std::string& path,
+                                          const Question& question) const {
+  absl::StatusOr<Contents> contents = Load(path);
+  if (!contents.ok()) return contents.status();
+  const absl::StatusOr<size_t> index = PickHistory(*contents, path);
+  if (!index.ok()) return index.status();
+  Question narrowed = question;
+  narrowed.history = *index;
+  Answer job;
+  Ask(path, *std::move(contents), narrowed, job);
+  History& history = job.traces[0].history;
+  std::erase_if(job.reports, [&history](const Report& report) {
+    return report.state.allocator_name != history.allocator_name;
+  });
+  PrepareForReplay(history);
+  return job;
 }
 
 absl::StatusOr<History> Selection::LoadHistory(const std::string& path) const {

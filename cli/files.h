@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cli/command.h"
+#include "dump/answer/answer.h"
 #include "dump/model/contents.h"
 #include "dump/model/history.h"
 
@@ -37,6 +38,12 @@ class Selection {
                                      const std::string& path) const;
   absl::StatusOr<size_t> PickState(const Contents& contents,
                                    const std::string& path) const;
+  // The state and the history that the flags name, if any.
+  absl::StatusOr<Question> Narrow(Question question, const Contents& contents,
+                                  const std::string& path) const;
+  // The answer on one history, ready to replay, and on its allocator's states.
+  absl::StatusOr<Answer> LoadJob(const std::string& path,
+                                 const Question& question) const;
   // Load() and PickHistory() in one.
   absl::StatusOr<History> LoadHistory(const std::string& path) const;
 

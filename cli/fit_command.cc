@@ -1,58 +1,92 @@
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
 #include <iostream>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "allocator/base/pytorch_conf.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/options.h"
-#include "allocator/state/figures.h"
-#include "allocator/state/state.h"
 #include "cli/allocator_flags.h"
 #include "cli/answer_json.h"
-#include "cli/bounds_text.h"
+#include "cli/answer_text.h"
 #include "cli/command.h"
 #include "cli/files.h"
-#include "cli/fit_answer.h"
-#include "cli/fit_text.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "dump/analysis/batch.h"
-#include "dump/model/contents.h"
-#include "dump/model/history.h"
-#include "dump/model/peak.h"
-#include "dump/replay/fit.h"
-#include "dump/replay/prepare.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/fit_answer.h"
 #include "dump/replay/replay.h"
 #include "dump/replay/settings.h"
 
 namespace bfc::cli {
 namespace {
 
-// What the job's own allocator held, if the file has its state too.
-std::optional<uint64_t> RecordedPool(const Contents& contents,
-                                     const History& history) {
-  for (const State& state : contents.states) {
-    if (!state.complete || state.allocator_name != history.allocator_name) {
-      continue;
-    }
-    const Figures figures = FiguresOf(state);
-    return figures.bytes_in_use->low + figures.free_bytes->low;
+std::string FitTable(const History& history, const FitAnswer& answer) {
+  const uint64_t peak = answer.peak_live_bytes;
+  Table table("lrrrrr");
+  table.AddRow({"", history.lower_bound() ? "lower" : "smallest", "", "over",
+                "pool with", history.lower_bound() ? "least" : ""});
+  table.AddRow({"", history.lower_bound() ? "bound" : "limit", "in bytes",
+                "peak", "no limit", "card"});
+  for (const Fit& fit : answer.fits) {
+    table.AddRow(
+        {SettingsOf(fit), FormatSize(fit.limit_bytes),
+         absl::StrCat(fit.limit_bytes), Percent(fit.limit_bytes - peak, peak),
+         fit.unlimited_pool_bytes ? FormatSize(*fit.unlimited_pool_bytes) : "-",
+         fit.card_bytes ? absl::StrCat(*fit.card_bytes >> 30, " GiB") : "-"});
   }
-  return std::nullopt;
+  return table.Render();
 }
 
-std::string BatchText(const BatchEstimate& batch) {
-  std::string text = Paragraph(batch.headline);
-  if (!batch.assumptions.empty()) text += "\nWhat the estimate assumes\n";
-  for (const std::string& item : batch.assumptions)
-    text += Paragraph(item, "  - ");
-  return text + "\nThe rest is about the batch as it was recorded.\n\n";
+std::string PagingText(const Fit& fit, uint64_t steps) {
+  if (fit.paging_costs.empty()) return "";
+  if (fit.paging_costs[0].pages_moved == 0) {
+    return "\nPaged growth moves no pages, even at its smallest limit.\n";
+  }
+  Table table("rrr");
+  table.AddRow({"limit", "pages", "bytes"});
+  const auto per_step = static_cast<double>(std::max<uint64_t>(steps, 1));
+  for (const PagingCost& cost : fit.paging_costs) {
+    const double pages = static_cast<double>(cost.pages_moved) / per_step;
+    table.AddRow({FormatSize(cost.limit_bytes), absl::StrFormat("%.1f", pages),
+                  FormatSize(static_cast<uint64_t>(pages * cost.page_size))});
+  }
+  return absl::StrCat("\nWhat a tight limit costs paged growth: pages moved ",
+                      steps == 0 ? "in all" : "per step", "\n", table.Render());
+}
+
+std::string FitText(const Answer& job, const FitAnswer& answer) {
+  const Trace& trace = job.traces[0];
+  const History& history = trace.history;
+  std::string text;
+  if (!answer.batch_summary.empty()) {
+    text =
+        absl::StrCat(Paragraph(answer.batch_summary),
+                     Bullets("What the estimate assumes", answer.assumptions),
+                     "\nThe rest is about the batch as it was recorded.\n\n");
+  }
+  const auto add = [&text](const std::string& words) {
+    if (!words.empty()) absl::StrAppend(&text, "\n", Paragraph(words));
+  };
+  text += Paragraph(answer.summary);
+  add(BoundsCaveat(history));
+  absl::StrAppend(&text, "\n", FitTable(history, answer));
+  for (const Fit& fit : answer.fits) {
+    if (RanOnPyTorchAllocator(history)) break;
+    text += PagingText(fit, trace.explanation.steps);
+  }
+  add(answer.how_to_use);
+  if (answer.matched_addresses) {
+    add(MatchText(*answer.matched_addresses, RecordedAllocations(history)));
+  }
+  const Conclusion& lead = LeadOf(job);
+  if (history.died || WorstFailure(job) != nullptr) add(lead.headline);
+  return text + AdviceText(lead);
 }
 
 class FitCommand final : public Command {
@@ -64,138 +98,58 @@ class FitCommand final : public Command {
         "settings, unless\na flag picks one.\n\n"
         "Examples:\n"
         "  bfc fit snapshot.pickle\n"
-        "  bfc fit snapshot.pickle --within 24GiB\n"
+        "  bfc fit snapshot.pickle --within 24GiB --batch 8\n"
         "  bfc fit trace.csv --pytorch-conf max_split_size_mb:256");
     flags.Argument("TRACE", path_,
                    "A trace, snapshot or profile; - is standard input");
     allocator_flags_.Declare(flags,
                              {"policy", "pytorch_conf", "growth", "page_size"});
-    flags.Switch("--all", all_,
+    flags.Switch("--all", question_.all,
                  "For a PyTorch file, also show TensorFlow's rows and bfc's "
                  "other kinds of growth");
-    flags.Size("--within", within_,
+    flags.Size("--within", question_.within,
                "Estimate which batch fits in this much memory, under the job's "
                "own allocator or the one that the flags name");
+    flags.Number("--batch", batch_,
+                 "The batch size that the job was recorded with, so that "
+                 "--within can give the largest that fits");
     selection_.DeclareAllocator(flags);
   }
 
   absl::StatusOr<Outcome> Run(Output output) override {
     const absl::StatusOr<Options> options = allocator_flags_.ToOptions();
     if (!options.ok()) return options.status();
-    absl::StatusOr<Contents> contents = Load(path_);
-    if (!contents.ok()) return contents.status();
-    const absl::StatusOr<size_t> index =
-        selection_.PickHistory(*contents, path_);
-    if (!index.ok()) return index.status();
-    History& history = contents->histories[*index];
-    PrepareForReplay(history);
-
-    std::optional<BatchEstimate> batch;
-    if (within_) {
-      absl::StatusOr<BatchEstimate> estimate =
-          EstimateBatch(history, BatchOptions(history, *options));
-      if (!estimate.ok()) return estimate.status();
-      batch = *std::move(estimate);
+    if (batch_ && !question_.within) {
+      return absl::InvalidArgumentError(
+          "--batch needs --within SIZE, the memory to fit in");
     }
-    absl::StatusOr<std::vector<Fit>> fits =
-        FindFits(history, Configurations(history, *options, output));
-    if (!fits.ok()) return fits.status();
-    const FitAnswer answer = {
-        .peak_live_bytes = FindPeak(history).bytes,
-        .recorded_pool_bytes = RecordedPool(*contents, history),
-        .fits = *std::move(fits),
-        .matched_addresses = MatchedAddresses(history),
-        .batch = batch};
+    question_.given = *options;
+    question_.names_policy = allocator_flags_.Has("policy");
+    question_.names_settings = allocator_flags_.Has("pytorch_conf");
+    question_.batch = batch_;
+    const absl::StatusOr<Answer> job = selection_.LoadJob(path_, {});
+    if (!job.ok()) return job.status();
+    const absl::StatusOr<FitAnswer> answer =
+        AskFit(*job, question_, Progress("Searching").Callback());
+    if (!answer.ok()) return answer.status();
     if (output == Output::kText) {
-      if (batch) std::cout << BatchText(*batch);
-      std::cout << FitText(history, answer);
+      std::cout << FitText(*job, *answer);
       return Outcome::kAnswered;
     }
-    if (const std::string caveat = BoundsCaveat(history); !caveat.empty()) {
-      Warn(caveat);
+    for (const std::string& words :
+         {BoundsCaveat(job->traces[0].history), answer->batch_summary}) {
+      if (!words.empty()) Warn(words);
     }
-    if (batch) Warn(batch->headline);
-    PrintFitJson(history, answer);
+    PrintFitJson(*job, *answer);
     return Outcome::kAnswered;
   }
 
  private:
-  Options BatchOptions(const History& history, const Options& given) const {
-    Options options = OwnAllocator(history);
-    if (allocator_flags_.Has("policy") ||
-        allocator_flags_.Has("pytorch_conf")) {
-      options = WithOwnSettings(history, given);
-    }
-    if (given.page_size) options.page_size = given.page_size;
-    if (given.growth) options.growth = given.growth;
-    if (!options.growth) {
-      options.growth = options.policy == Policy::kCompact ? Growth::kPaged
-                                                          : Growth::kRegions;
-    }
-    options.limit = within_;
-    return options;
-  }
-
-  std::vector<Options> Configurations(const History& history,
-                                      const Options& given,
-                                      Output output) const {
-    if (allocator_flags_.Has("pytorch_conf")) return {given};
-    std::vector<Options> candidates;
-    for (const auto& [policy, growth] : kConfigurations) {
-      Options& options = candidates.emplace_back(given);
-      options.policy = policy;
-      options.growth = growth;
-      if (growth != Growth::kPaged) options.page_size.reset();
-    }
-    const bool narrowed = allocator_flags_.Has("policy") || given.growth;
-    if (output == Output::kText && RanOnPyTorchAllocator(history) && !all_ &&
-        !narrowed) {
-      candidates.resize(1);
-    }
-    if (PyTorchCanReplay(history)) {
-      for (const PyTorchConf& conf : SettingsToTry(history)) {
-        candidates.push_back(OptionsOf(conf));
-      }
-    }
-    std::erase_if(candidates, [&](const Options& options) {
-      return (allocator_flags_.Has("policy") &&
-              options.policy != given.policy) ||
-             (given.growth && options.growth != given.growth);
-    });
-    // The allocator says what is wrong with a pair that it does not support.
-    if (candidates.empty()) {
-      candidates.push_back(given);
-      candidates[0].growth = given.growth.value_or(Growth::kRegions);
-    }
-    return candidates;
-  }
-
-  static std::optional<uint64_t> MatchedAddresses(const History& history) {
-    if (!history.pytorch) return std::nullopt;
-    const absl::StatusOr<ReplayResult> own =
-        Replay(history, OwnAllocator(history));
-    return own.ok() ? own->matched_addresses : std::nullopt;
-  }
-
-  static absl::StatusOr<std::vector<Fit>> FindFits(
-      const History& history, const std::vector<Options>& configurations) {
-    Progress progress("Searching");
-    std::vector<Fit> fits;
-    for (const Options& options : configurations) {
-      absl::StatusOr<Fit> fit = FindFit(history, options, [&](double done) {
-        progress.Update((fits.size() + done) / configurations.size());
-      });
-      if (!fit.ok()) return fit.status();
-      fits.push_back(*std::move(fit));
-    }
-    return fits;
-  }
-
   std::string path_;
   AllocatorFlags allocator_flags_;
   Selection selection_;
-  std::optional<uint64_t> within_;
-  bool all_ = false;
+  FitQuestion question_;
+  std::optional<int> batch_;
 };
 
 }  // namespace

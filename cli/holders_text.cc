@@ -1,5 +1,4 @@
-#include "cli/holders_text.h"
-
+// Who holds memory, for a person.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -8,8 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "allocator/base/byte_size.h"
+#include "cli/answer_text.h"
+#include "cli/command.h"
 #include "cli/text.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/stack_names.h"
@@ -18,8 +22,15 @@ namespace bfc::cli {
 namespace {
 
 constexpr size_t kUsualRows = 6;
-constexpr size_t kUsualCalls = 4;
+constexpr size_t kFewRows = 3;
 constexpr size_t kLineNameWidth = 72;
+
+constexpr std::pair<std::string_view, Grouping> kGroupings[] = {
+    {"line", Grouping::kLine},         {"module", Grouping::kModule},
+    {"operator", Grouping::kOperator}, {"kind", Grouping::kKind},
+    {"size", Grouping::kSize},
+};
+constexpr std::string_view kChoices = "line, module, operator, kind or size";
 
 // Its rows add up to all that is held.
 class HolderTable {
@@ -87,13 +98,13 @@ std::string KindsText(const Holders& holders) {
       holders.kinds_hint.empty() ? "" : Paragraph(holders.kinds_hint, "  "));
 }
 
-void AddLines(const Holders& holders, const HolderView& view,
+void AddLines(const Holders& holders, const HolderView& view, size_t rows,
               HolderTable& table) {
   for (const LineHolding& line : holders.by_line) {
     const std::string label = absl::StrCat(line.line, " ", line.function);
     if (!table.Add(line.count, line.bytes, Shortened(label))) continue;
     // Unless more is asked for, only what holds a twentieth of the whole.
-    const size_t most = view.top.value_or(kUsualCalls);
+    const size_t most = view.top.value_or((2 * rows + 1) / 3);
     for (size_t i = 0; i < std::min(line.calls.size(), most); ++i) {
       if (!view.by && !view.top && line.calls[i].bytes < holders.bytes / 20) {
         break;
@@ -104,7 +115,7 @@ void AddLines(const Holders& holders, const HolderView& view,
 }
 
 std::string GroupText(const Holders& holders, std::string_view unit,
-                      const HolderView& view, Grouping by) {
+                      const HolderView& view, Grouping by, size_t rows) {
   if (holders.kinds.empty() && by != Grouping::kOperator &&
       by != Grouping::kSize) {
     return "\n" + Paragraph(
@@ -112,12 +123,12 @@ std::string GroupText(const Holders& holders, std::string_view unit,
                       "grouped only by operator or size. `bfc run --watch` and "
                       "`bfc run --stacks` record them.");
   }
-  HolderTable table(holders, unit, view.top.value_or(kUsualRows));
+  HolderTable table(holders, unit, view.top.value_or(rows));
   switch (by) {
     case Grouping::kKind:
       return KindsText(holders);
     case Grouping::kLine:
-      AddLines(holders, view, table);
+      AddLines(holders, view, rows, table);
       return std::move(table).Render("line of your code", "(line unknown)");
     case Grouping::kModule:
       for (const Holding& held : holders.by_module) {
@@ -152,18 +163,42 @@ std::vector<Grouping> MostTelling(const Holders& holders) {
 
 }  // namespace
 
-std::string HoldersText(const Holders& holders, std::string_view unit,
-                        const HolderView& view) {
-  if (holders.by_size.empty()) return "";
-  if (view.by) return GroupText(holders, unit, view, *view.by);
-  std::string text;
-  for (const Grouping by : MostTelling(holders)) {
-    text += GroupText(holders, unit, view, by);
+void HolderFlags::Declare(Flags& flags) {
+  flags.Option("--by", "GROUP", by_,
+               absl::StrCat("Group the holders by ", kChoices));
+  flags.Number("--top", top_,
+               "How many holders to list; by default a few, or 20 in JSON");
+  flags.Switch("--full", full_,
+               "Every section and all advice, not only what fits one screen");
+}
+
+absl::StatusOr<HolderView> HolderFlags::ToView() const {
+  HolderView view = {.top = top_, .full = full_};
+  if (!by_) return view;
+  for (const auto& [name, grouping] : kGroupings) {
+    if (absl::EqualsIgnoreCase(name, *by_)) view.by = grouping;
   }
-  if (holders.kinds.empty() && !holders.kinds_hint.empty()) {
-    text += Paragraph(holders.kinds_hint, "  ");
+  if (view.by) return view;
+  return absl::InvalidArgumentError(
+      absl::StrCat("--by takes ", kChoices, ", not \"", *by_, "\""));
+}
+
+void AddHolders(const Holders& holders, std::string_view unit,
+                const HolderView& view, Screen& screen) {
+  if (holders.by_size.empty()) return;
+  for (const Grouping by :
+       view.by ? std::vector{*view.by} : MostTelling(holders)) {
+    if (view.by || view.top || view.full) {
+      screen.AddWhole(GroupText(holders, unit, view, by, kUsualRows));
+      continue;
+    }
+    for (size_t rows = kFewRows; rows != 0; --rows) {
+      if (screen.AddIfRoom(GroupText(holders, unit, view, by, rows))) break;
+    }
   }
-  return text;
+  if (!view.by && holders.kinds.empty() && !holders.kinds_hint.empty()) {
+    screen.AddIfRoom(Paragraph(holders.kinds_hint, "  "));
+  }
 }
 
 std::string OperatorLabel(std::string_view name) {

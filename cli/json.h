@@ -3,18 +3,10 @@
 #define BFC_CLI_JSON_H_
 
 #include <iostream>
-#include <optional>
 
-#include "nlohmann/json.hpp"
+#include "dump/answer/json.h"  // IWYU pragma: export
 
 namespace bfc::cli {
-
-using Json = nlohmann::ordered_json;
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 // Prints ASCII only, so that no control character reaches a terminal. Bytes
 // that are not UTF-8 become U+FFFD.

@@ -15,19 +15,18 @@
 #include "allocator/options.h"
 #include "allocator/stats.h"
 #include "cli/allocator_flags.h"
-#include "cli/analysis.h"
 #include "cli/answer_json.h"
+#include "cli/answer_text.h"
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/progress.h"
-#include "cli/replay_answer.h"
-#include "cli/state_text.h"
 #include "cli/text.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/replay_answer.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/parts/csv_cell.h"
 #include "dump/formats/parts/output_file.h"
 #include "dump/model/history.h"
-#include "dump/replay/prepare.h"
 #include "dump/replay/replay.h"
 
 namespace bfc::cli {
@@ -72,6 +71,7 @@ class ReplayCommand final : public Command {
                    "A trace, snapshot or profile; - is standard input");
     allocator_flags_.DeclareAll(flags);
     selection_.DeclareAllocator(flags);
+    holder_flags_.Declare(flags);
     flags.Option("--dump", "FILE", dump_,
                  "Write the last state: that of the failure, if any; .pb, "
                  ".pbtxt or .json");
@@ -85,25 +85,38 @@ class ReplayCommand final : public Command {
     const absl::StatusOr<Options> options = allocator_flags_.ToOptions();
     if (!options.ok()) return options.status();
     if (absl::Status status = CheckOutputs(output); !status.ok()) return status;
-    absl::StatusOr<History> history = selection_.LoadHistory(path_);
-    if (!history.ok()) return history.status();
-    PrepareForReplay(*history);
-    absl::StatusOr<ReplayResult> result = ReplayAndWrite(*history, *options);
+    const absl::StatusOr<HolderView> view = holder_flags_.ToView();
+    if (!view.ok()) return view.status();
+    const Question question = {.full = view->full};
+    absl::StatusOr<Answer> job = selection_.LoadJob(path_, question);
+    if (!job.ok()) return job.status();
+    Trace& trace = job->traces[0];
+    absl::StatusOr<ReplayResult> result = ReplayAndWrite(
+        trace.history, allocator_flags_.NamesAllocator()
+                           ? *options
+                           : AsTheJobRan(trace.history, *options));
     if (!result.ok()) return result.status();
 
-    const ReplayAnswer answer = ExplainReplay(*history, *result);
-    std::optional<Report> failure;
+    const ReplayAnswer answer = ExplainReplay(trace, *result, question);
+    // The job's own failure counts, even where a replay cannot follow it there.
+    const bool failed =
+        answer.failure || (trace.death && !allocator_flags_.HasAny());
+    job->reports.clear();
     if (answer.failure) {
-      failure = {path_, 1, std::move(result->state), *answer.failure};
+      job->reports.push_back(
+          {path_, 1, std::move(result->state), *answer.failure});
+    } else if (trace.death) {
+      trace.explanation.advice.clear();
+      trace.explanation.ruled_out.clear();
     }
     if (output == Output::kJson) {
       for (const std::string& caveat : answer.caveats) Warn(caveat);
-      PrintReplayJson(*history, *result, failure);
+      PrintReplayJson(*job, *result);
     } else {
       (WritesToStandardOutput() ? std::cerr : std::cout)
-          << Text(answer, *result, failure);
+          << Text(*job, answer, *result, *view);
     }
-    return failure && fail_on_oom_ ? Outcome::kGateFailed : Outcome::kAnswered;
+    return failed && fail_on_oom_ ? Outcome::kGateFailed : Outcome::kAnswered;
   }
 
  private:
@@ -159,18 +172,27 @@ class ReplayCommand final : public Command {
     return result;
   }
 
-  std::string Text(const ReplayAnswer& answer, const ReplayResult& result,
-                   const std::optional<Report>& failure) const {
-    std::string text = failure ? StateText(failure->state, failure->explanation,
-                                           answer.outcome)
-                               : SuccessText(result, answer);
+  std::string Text(const Answer& job, const ReplayAnswer& answer,
+                   const ReplayResult& result, const HolderView& view) const {
+    Screen screen(view.full);
+    if (answer.failure) {
+      AddState(job.reports[0].state, *answer.failure, answer.outcome, {}, view,
+               screen);
+    } else {
+      const HistoryExplanation& history = job.traces[0].explanation;
+      screen.Add(absl::StrCat(SuccessText(result, answer), "\n",
+                              Paragraph(history.headline),
+                              AdviceText(history)));
+      AddHolders(history.holders, "buffer", view, screen);
+    }
+    std::string text = screen.Render();
     for (const std::string& caveat : answer.caveats) {
       absl::StrAppend(&text, "\n", Paragraph(caveat));
     }
     if (dump_ && dump_ != "-") {
       absl::StrAppend(&text, "\nWrote the state at the ",
-                      failure ? "failure" : "end", " to ", Printable(*dump_),
-                      ".\n");
+                      answer.failure ? "failure" : "end", " to ",
+                      Printable(*dump_), ".\n");
     }
     return text;
   }
@@ -178,6 +200,7 @@ class ReplayCommand final : public Command {
   std::string path_;
   AllocatorFlags allocator_flags_;
   Selection selection_;
+  HolderFlags holder_flags_;
   std::optional<std::string> dump_;
   std::optional<std::string> placements_;
   bool fail_on_oom_ = false;

@@ -1,5 +1,4 @@
-#include "cli/state_text.h"
-
+// A state's explanation, for a person whose job has just died.
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -20,12 +19,13 @@
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
+#include "cli/answer_text.h"
 #include "cli/text.h"
 #include "dump/analysis/account.h"
 #include "dump/analysis/blockers.h"
-#include "dump/analysis/explain_state.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/picture.h"
+#include "dump/answer/explain.h"
 
 namespace bfc::cli {
 namespace {
@@ -129,7 +129,8 @@ std::string PictureText(const State& state,
   return text;
 }
 
-std::string BlockerTable(const State& state, const Blockers& blockers) {
+std::string BlockerTable(const State& state, const Blockers& blockers,
+                         size_t rows) {
   std::vector<const Chunk*> live;
   bool has_steps = false;
   bool has_names = false;
@@ -141,7 +142,7 @@ std::string BlockerTable(const State& state, const Blockers& blockers) {
     has_names |= chunk.op_name != 0;
   }
   std::ranges::stable_sort(live, std::ranges::greater(), &Chunk::size);
-  const size_t hidden = live.size() - std::min(live.size(), kMostRows);
+  const size_t hidden = live.size() - std::min(live.size(), rows);
   live.resize(live.size() - hidden);
 
   Table table("rlll");
@@ -161,11 +162,12 @@ std::string BlockerTable(const State& state, const Blockers& blockers) {
 }
 
 std::string BlockersText(const State& state,
-                         const StateExplanation& explanation) {
+                         const StateExplanation& explanation, size_t rows) {
   if (explanation.in_the_way.empty()) return "";
-  return absl::StrCat(
-      "\nIn the way\n", Paragraph(explanation.in_the_way, "  "),
-      explanation.blockers ? BlockerTable(state, *explanation.blockers) : "");
+  return absl::StrCat("\nIn the way\n", Paragraph(explanation.in_the_way, "  "),
+                      explanation.blockers
+                          ? BlockerTable(state, *explanation.blockers, rows)
+                          : "");
 }
 
 std::string HolesText(const std::vector<HoleBin>& holes) {
@@ -214,25 +216,53 @@ std::string CompletenessText(const State& state) {
 
 }  // namespace
 
-std::string AdviceText(const std::vector<std::string>& advice) {
-  if (advice.empty()) return "";
-  std::string text = "\nWhat to try\n";
-  for (const std::string& item : advice) text += Paragraph(item, "  - ");
-  return text;
+std::string AdviceText(const Conclusion& conclusion) {
+  std::string text = Bullets(
+      conclusion.label == "history" ? "To lower the peak" : "What to try",
+      conclusion.advice);
+  if (conclusion.ruled_out.empty()) return text;
+  return absl::StrCat(text.empty() ? "\n" : text,
+                      Paragraph(conclusion.ruled_out, "  "));
 }
 
-std::string StateText(const State& state, const StateExplanation& explanation,
-                      std::string_view context, const HolderView& view) {
-  const std::string holders = HoldersText(explanation.holders, "chunk", view);
-  // In the user's own terms, they say more than the allocator's figures.
-  const bool holders_lead = view.by || !explanation.holders.kinds.empty();
-  return absl::StrCat(
-      Opening(explanation), "\n", Paragraph(context),
-      AdviceText(explanation.advice), holders_lead ? holders : "",
-      AccountText(explanation.account), PlanText(state.circumstances),
-      CompletenessText(state), PictureText(state, explanation),
-      BlockersText(state, explanation), HolesText(explanation.holes),
-      holders_lead ? "" : holders);
+std::string TrialsText(const Conclusion& conclusion) {
+  if (conclusion.trials.empty()) return "";
+  Table table("lrl");
+  table.AddRow({"", "needs", "runs"});
+  for (const Trial& trial : conclusion.trials) {
+    table.AddRow({trial.change,
+                  trial.smallest_limit_bytes
+                      ? FormatSize(*trial.smallest_limit_bytes)
+                      : "-",
+                  !trial.runs   ? "cannot tell"
+                  : *trial.runs ? "yes"
+                                : "no"});
+  }
+  return absl::StrCat("\nTried by replay\n", table.Render());
+}
+
+void AddState(const State& state, const StateExplanation& explanation,
+              std::string_view context, const std::vector<std::string>& notes,
+              const HolderView& view, Screen& screen) {
+  screen.Add(absl::StrCat(Opening(explanation), "\n", Paragraph(context),
+                          AdviceText(explanation)));
+  if (view.full) screen.Add(TrialsText(explanation));
+  // In the user's own terms, they say more than the allocator's figures,
+  // unless the memory is not the tensors'.
+  const bool holders_lead =
+      view.by || (!explanation.holders.kinds.empty() &&
+                  explanation.cause.value_or(Cause::kLeak) == Cause::kLeak);
+  if (holders_lead) AddHolders(explanation.holders, "chunk", view, screen);
+  for (const std::string& note : notes) {
+    screen.AddIfRoom("\n" + Paragraph(note));
+  }
+  screen.AddIfRoom(AccountText(explanation.account));
+  screen.AddIfRoom(PlanText(state.circumstances));
+  screen.AddIfRoom(CompletenessText(state));
+  if (view.full) screen.Add(PictureText(state, explanation));
+  screen.AddIfRoom(BlockersText(state, explanation, view.full ? kMostRows : 2));
+  if (view.full) screen.Add(HolesText(explanation.holes));
+  if (!holders_lead) AddHolders(explanation.holders, "chunk", view, screen);
 }
 
 }  // namespace bfc::cli

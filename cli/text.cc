@@ -21,7 +21,9 @@
 namespace bfc::cli {
 namespace {
 
-constexpr size_t kLineWidth = 80;
+constexpr size_t kLineWidth = 100;
+constexpr size_t kScreenLines = 30;
+constexpr std::string_view kFooter = "\n`--full` shows the rest.\n";
 
 // One character as it is shown.
 struct Glyph {
@@ -77,22 +79,23 @@ std::string Shortened(std::string_view text, size_t width) {
   return on_terminal ? CutToWidth(text, width) : Printable(text);
 }
 
-std::string CutToWidth(std::string_view text, size_t width) {
+std::string CutToWidth(std::string_view text, size_t width, size_t head) {
   if (Width(text) <= width) return Printable(text);
   const std::vector<Glyph> glyphs = Glyphs(text);
   // A name's end usually says more than its start.
-  std::string head;
+  std::string start;
+  if (head == 0) head = width / 3;
   std::string tail;
   size_t used = 3;
-  for (auto glyph = glyphs.begin(); used + glyph->width <= width / 3; ++glyph) {
-    head += glyph->text;
+  for (auto glyph = glyphs.begin(); used + glyph->width <= head; ++glyph) {
+    start += glyph->text;
     used += glyph->width;
   }
   for (auto glyph = glyphs.rbegin(); used + glyph->width <= width; ++glyph) {
     tail.insert(0, glyph->text);
     used += glyph->width;
   }
-  return absl::StrCat(head, "...", tail);
+  return absl::StrCat(start, "...", tail);
 }
 
 std::string Paragraph(std::string_view text, std::string_view lead) {
@@ -124,22 +127,34 @@ std::string Paragraph(std::string_view text, std::string_view lead) {
   return paragraph + "\n";
 }
 
-std::string WithCommas(uint64_t number) {
-  std::string digits = absl::StrCat(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) {
-    digits.insert(end - 3, 1, ',');
+std::string Bullets(std::string_view title,
+                    const std::vector<std::string>& items) {
+  if (items.empty()) return "";
+  std::string text = absl::StrCat("\n", title, "\n");
+  for (const std::string& item : items) text += Paragraph(item, "  - ");
+  return text;
+}
+
+bool Screen::AddIfRoom(std::string_view section) {
+  const size_t needed =
+      std::ranges::count(section, '\n') + std::ranges::count(kFooter, '\n');
+  if (!full_ && lines_ + needed > kScreenLines) return false;
+  Add(section);
+  return true;
+}
+
+void Screen::Add(std::string_view section) {
+  if (full_ || section.empty()) return AddWhole(section);
+  section.remove_suffix(1);
+  for (const std::string_view line : absl::StrSplit(section, '\n')) {
+    // A table's figures come first in its rows.
+    absl::StrAppend(&text_, CutToWidth(line, kLineWidth, kLineWidth / 2), "\n");
+    ++lines_;
   }
-  return digits;
 }
 
-std::string Counted(uint64_t number, std::string_view noun) {
-  return absl::StrCat(WithCommas(number), " ", noun, number == 1 ? "" : "s");
-}
-
-std::string Percent(uint64_t part, uint64_t whole) {
-  if (whole == 0) return "-";
-  return absl::StrFormat(
-      "%.1f%%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+std::string Screen::Render() const {
+  return absl::StrCat(text_, full_ ? "" : kFooter);
 }
 
 void Warn(std::string_view message) {

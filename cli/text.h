@@ -3,10 +3,11 @@
 #define BFC_CLI_TEXT_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "dump/answer/words.h"  // IWYU pragma: export
 
 namespace bfc::cli {
 
@@ -15,22 +16,42 @@ namespace bfc::cli {
 // that themselves.
 std::string Printable(std::string_view text);
 
-// Printable, and cut in the middle to at most `width` columns.
-std::string CutToWidth(std::string_view text, size_t width);
+// Printable, and cut in the middle to at most `width` columns, of which a third
+// or `head` come before the cut.
+std::string CutToWidth(std::string_view text, size_t width, size_t head = 0);
 // The same if standard output is a terminal; otherwise only printable.
 std::string Shortened(std::string_view text, size_t width = 56);
 
-// Wrapped at 80 columns, ending in a newline. Later lines align with the text
+// Wrapped at 100 columns, ending in a newline. Later lines align with the text
 // after `lead`, such as "  - ".
 std::string Paragraph(std::string_view text, std::string_view lead = "");
 
-// "12,345"; "1 chunk" and "2 chunks"; "4.2%".
-std::string WithCommas(uint64_t number);
-std::string Counted(uint64_t number, std::string_view noun);
-std::string Percent(uint64_t part, uint64_t whole);
+// An empty line, `title` and a paragraph for each item. Empty if there are
+// none.
+std::string Bullets(std::string_view title,
+                    const std::vector<std::string>& items);
 
 // Prints "bfc: MESSAGE" on standard error.
 void Warn(std::string_view message);
+
+// One report's text. Unless it is `full`, that is at most 30 lines of 100
+// columns, of which the last says where the rest is.
+class Screen {
+ public:
+  explicit Screen(bool full) : full_(full) {}
+
+  // `section` is whole lines. It is left out unless all of it fits.
+  bool AddIfRoom(std::string_view section);
+  void Add(std::string_view section);
+  // What the user asked for is never cut, and takes no room from the rest.
+  void AddWhole(std::string_view section) { text_ += section; }
+  std::string Render() const;
+
+ private:
+  const bool full_;
+  std::string text_;
+  size_t lines_ = 0;
+};
 
 class Table {
  public:

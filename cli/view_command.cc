@@ -15,14 +15,13 @@
 #include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "cli/allocator_flags.h"
-#include "cli/analysis.h"
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/json.h"
 #include "cli/progress.h"
-#include "cli/replay_answer.h"
 #include "cli/text.h"
-#include "dump/analysis/explain_state.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/replay_answer.h"
 #include "dump/formats/parts/output_file.h"
 #include "dump/model/contents.h"
 #include "dump/replay/prepare.h"
@@ -37,12 +36,11 @@ namespace {
 // Not far beyond this, a browser cannot read the page's data.
 constexpr uint64_t kMostEventsAndChunks = 10'000'000;
 
-absl::Status CheckSize(const Analysis& analysis, const std::string& path) {
+absl::Status CheckSize(const Answer& answer, const std::string& path) {
   uint64_t count = 0;
-  for (const Report& report : analysis.reports)
+  for (const Report& report : answer.reports)
     count += report.state.chunks.size();
-  for (const Trace& trace : analysis.traces)
-    count += trace.history.events.size();
+  for (const Trace& trace : answer.traces) count += trace.history.events.size();
   if (count <= kMostEventsAndChunks) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       path, " holds ", WithCommas(count), " events and chunks; a page shows ",
@@ -65,15 +63,13 @@ std::string OptionsText(const view::Run& run) {
 
 absl::StatusOr<view::ExplainedHistory> ReplayEach(
     Trace trace, const std::vector<Options>& configurations) {
-  view::ExplainedHistory explained{std::move(trace.history),
-                                   std::move(trace.explanation)};
-  PrepareForReplay(explained.history);
+  view::ExplainedHistory explained{std::move(trace)};
   for (const Options& options : configurations) {
     Progress progress("Replaying");
     absl::StatusOr<view::Run> run =
-        view::RecordRun(explained.history, options, progress.Callback());
+        view::RecordRun(explained.trace.history, options, progress.Callback());
     if (!run.ok()) return run.status();
-    ReplayAnswer answer = ExplainReplay(explained.history, run->result);
+    ReplayAnswer answer = ExplainReplay(explained.trace, run->result, {});
     for (std::string& caveat : answer.caveats) {
       if (!absl::c_linear_search(explained.caveats, caveat))
         explained.caveats.push_back(std::move(caveat));
@@ -143,9 +139,8 @@ class ViewCommand final : public Command {
 
  private:
   absl::StatusOr<view::Subject> LoadSubject() const {
-    const absl::StatusOr<std::vector<Options>> configurations =
-        Configurations();
-    if (!configurations.ok()) return configurations.status();
+    const absl::StatusOr<Options> given = allocator_flags_.ToOptions();
+    if (!given.ok()) return given.status();
     absl::StatusOr<Contents> contents = Load(input_);
     if (!contents.ok()) return contents.status();
     view::Subject subject{
@@ -155,20 +150,20 @@ class ViewCommand final : public Command {
                     : std::filesystem::path(input_).filename().string(),
         .kind = contents->kind,
         .notes = contents->notes};
-    absl::StatusOr<Analysis> analysis = Analyze(*std::move(contents));
-    if (!analysis.ok()) return analysis.status();
+    absl::StatusOr<Answer> answer = Analyze(*std::move(contents));
+    if (!answer.ok()) return answer.status();
     // As the text does, it leads with a failure if there is one.
     subject.opens_on_history =
-        !analysis->traces.empty() &&
-        (configures_replay() ||
-         absl::c_none_of(analysis->reports, [](const Report& report) {
-           return report.explanation.verdict != Verdict::kNone;
-         }));
-    for (Report& report : TakeWorstFirst(analysis->reports)) {
-      subject.states.push_back({report.number, std::move(report.state),
-                                std::move(report.explanation)});
-    }
-    for (Trace& trace : TakeWorstFirst(analysis->traces)) {
+        !answer->traces.empty() &&
+        (configures_replay() || WorstFailure(*answer) == nullptr);
+    subject.reports = TakeWorstFirst(answer->reports);
+    for (Trace& trace : TakeWorstFirst(answer->traces)) {
+      PrepareForReplay(trace.history);
+      const absl::StatusOr<std::vector<Options>> configurations =
+          Configurations(allocator_flags_.NamesAllocator()
+                             ? *given
+                             : AsTheJobRan(trace.history, *given));
+      if (!configurations.ok()) return configurations.status();
       absl::StatusOr<view::ExplainedHistory> history =
           ReplayEach(std::move(trace), *configurations);
       if (!history.ok()) return history.status();
@@ -181,15 +176,14 @@ class ViewCommand final : public Command {
     return allocator_flags_.HasAny() || versus_.has_value();
   }
 
-  absl::StatusOr<std::vector<Options>> Configurations() const {
-    const absl::StatusOr<Options> first = allocator_flags_.ToOptions();
-    if (!first.ok()) return first.status();
-    if (!versus_) return std::vector{*first};
-    absl::StatusOr<Options> second = ParseOptions(*versus_, *first);
+  absl::StatusOr<std::vector<Options>> Configurations(
+      const Options& first) const {
+    if (!versus_) return std::vector{first};
+    absl::StatusOr<Options> second = ParseOptions(*versus_, first);
     // The growth that --pytorch-conf implies is not meant for another policy.
-    if (second.ok() && second->policy != first->policy &&
+    if (second.ok() && second->policy != first.policy &&
         !allocator_flags_.Has("growth")) {
-      Options base = *first;
+      Options base = first;
       base.growth.reset();
       second = ParseOptions(*versus_, base);
     }
@@ -201,37 +195,33 @@ class ViewCommand final : public Command {
       return absl::InvalidArgumentError(
           "--versus: a page's replays always use the simulated backing");
     }
-    return std::vector{*first, *second};
+    return std::vector{first, *second};
   }
 
   // What `bfc analyze` finds in the part of the file that the flags ask for.
-  absl::StatusOr<Analysis> Analyze(Contents contents) const {
-    const bool chooses = selection_.names_state() || selection_.names_history();
-    Choice choice;
-    if (chooses)
-      choice = {contents.states.size(), contents.histories.size()};  // None.
-    if (selection_.names_state()) {
-      const auto index = selection_.PickState(contents, input_);
-      if (!index.ok()) return index.status();
-      choice.state = *index;
+  absl::StatusOr<Answer> Analyze(Contents contents) const {
+    Question asked = {.request = request_};
+    if (selection_.names_state() || selection_.names_history()) {
+      asked.state = contents.states.size();
+      asked.history = contents.histories.size();
     }
-    if (selection_.names_history()) {
-      const auto index = selection_.PickHistory(contents, input_);
-      if (!index.ok()) return index.status();
-      choice.history = *index;
+    const absl::StatusOr<Question> question =
+        selection_.Narrow(asked, contents, input_);
+    if (!question.ok()) return question.status();
+    Answer answer;
+    Ask(input_, std::move(contents), *question, answer);
+    if (request_ && !answer.used_request) {
+      Warn("--request is ignored: no state here lacks its request");
     }
-    ApplyRequest(contents.states);
-    Analysis analysis;
-    AddContents(input_, std::move(contents), analysis, choice);
-    absl::Status status = CheckSize(analysis, input_);
-    status.Update(CheckShows(analysis));
+    absl::Status status = CheckSize(answer, input_);
+    status.Update(CheckShows(answer));
     if (!status.ok()) return status;
-    return analysis;
+    return answer;
   }
 
-  absl::Status CheckShows(const Analysis& analysis) const {
-    if (!analysis.traces.empty()) return absl::OkStatus();
-    if (analysis.reports.empty()) {
+  absl::Status CheckShows(const Answer& answer) const {
+    if (!answer.traces.empty()) return absl::OkStatus();
+    if (answer.reports.empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat(input_, " holds no state and no history to show"));
     }
@@ -240,13 +230,6 @@ class ViewCommand final : public Command {
         "allocator options and --versus configure the replay of a history, and "
         "this page of ",
         input_, " would show only states"));
-  }
-
-  void ApplyRequest(std::vector<State>& states) const {
-    if (!request_) return;
-    bool used = false;
-    for (State& state : states) used |= AssumeFailedRequest(state, *request_);
-    if (!used) Warn("--request is ignored: no state here lacks its request");
   }
 
   std::string input_;

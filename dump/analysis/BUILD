@@ -4,6 +4,7 @@ package(default_visibility = [
     "//adapters:__subpackages__",
     "//benchmarks:__subpackages__",
     "//cli:__pkg__",
+    "//dump/answer:__pkg__",
     "//dump/view:__pkg__",
     "//tests:__subpackages__",
 ])
@@ -53,14 +54,8 @@ cc_library(
 
 cc_library(
     name = "holders",
-    srcs = [
-        "holder_advice.cc",
-        "holders.cc",
-    ],
-    hdrs = [
-        "holder_advice.h",
-        "holders.h",
-    ],
+    srcs = ["holders.cc"],
+    hdrs = ["holders.h"],
     deps = [
         ":stacks",
         "//allocator/base:byte_size",
@@ -72,9 +67,9 @@ cc_library(
 )
 
 cc_library(
-    name = "explain_history",
-    srcs = ["explain_history.cc"],
-    hdrs = ["explain_history.h"],
+    name = "history_figures",
+    srcs = ["history_figures.cc"],
+    hdrs = ["history_figures.h"],
     deps = [
         ":holders",
         ":label",
@@ -86,25 +81,15 @@ cc_library(
 )
 
 cc_library(
-    name = "explain_state",
+    name = "pool",
     srcs = [
         "account.cc",
-        "advice.cc",
-        "advice.h",
         "blockers.cc",
-        "diagnosis.cc",
-        "diagnosis.h",
-        "explain_state.cc",
-        "headline.cc",
-        "headline.h",
         "picture.cc",
-        "remedies.cc",
-        "remedies.h",
     ],
     hdrs = [
         "account.h",
         "blockers.h",
-        "explain_state.h",
         "picture.h",
     ],
     deps = [
@@ -133,22 +118,6 @@ cc_library(
     srcs = ["outlook.cc"],
     hdrs = ["outlook.h"],
     deps = ["//dump/model"],
-)
-
-cc_library(
-    name = "tried_advice",
-    srcs = ["tried_advice.cc"],
-    hdrs = ["tried_advice.h"],
-    deps = [
-        ":explain_state",
-        ":outlook",
-        "//allocator/base:byte_size",
-        "//allocator/base:pytorch_conf",
-        "//dump/model",
-        "//dump/replay:fit",
-        "//dump/replay:prepare",
-        "@abseil-cpp//absl/strings",
-    ],
 )
 
 cc_library(

@@ -4,33 +4,26 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "allocator/base/byte_size.h"
 #include "allocator/options.h"
 #include "allocator/state/provenance.h"
 #include "allocator/stats.h"
-#include "dump/analysis/holders.h"
 #include "dump/analysis/roles.h"
 #include "dump/analysis/step_structure.h"
 #include "dump/model/history.h"
 #include "dump/model/peak.h"
 #include "dump/replay/replay.h"
-#include "dump/replay/settings.h"
 
 namespace bfc {
 namespace {
 
-// Factors are counted in hundredths.
-constexpr uint64_t kOne = 100;
-constexpr uint64_t kLargestFactor = 100'000 * kOne;
+constexpr uint64_t kLargestFactor = 100'000;
 
 // Which buffers grow with the batch: the activations, less those that have the
 // shape of a weight. These are autocast's copies, and gradients on their way to
@@ -88,6 +81,7 @@ std::vector<bool> FollowersOfBatch(const History& history,
   return follows;
 }
 
+// A batch is so many parts, of which the recorded one has `whole`.
 class Search {
  public:
   Search(const History& history, std::vector<bool> follows,
@@ -100,28 +94,28 @@ class Search {
     scaled_.pytorch.reset();
   }
 
-  uint64_t PeakAt(uint64_t factor) {
-    Scale(factor);
+  uint64_t PeakAt(uint64_t parts, uint64_t whole) {
+    Scale(parts, whole);
     return FindPeak(scaled_).bytes;
   }
 
-  // By bisection, below the factor at which the live tensors alone overflow.
-  absl::StatusOr<uint64_t> LargestFactor() {
+  // By bisection, below the size at which the live tensors alone overflow.
+  absl::StatusOr<uint64_t> MostParts(uint64_t whole) {
     uint64_t runs = 0;
-    uint64_t fails = Bound() + 1;
-    while (fails - runs > std::max<uint64_t>(1, runs / 200)) {
-      const uint64_t factor = runs + (fails - runs) / 2;
-      Scale(factor);
+    uint64_t fails = Bound(whole) + 1;
+    while (fails - runs > 1) {
+      const uint64_t parts = runs + (fails - runs) / 2;
+      Scale(parts, whole);
       const absl::StatusOr<Stats> stats = ReplayForStats(scaled_, options_);
       if (!stats.ok()) return stats.status();
-      (stats->failed_allocations == 0 ? runs : fails) = factor;
+      (stats->failed_allocations == 0 ? runs : fails) = parts;
     }
     return runs;
   }
 
  private:
-  uint64_t Bound() const {
-    double bound = kLargestFactor;
+  uint64_t Bound(uint64_t whole) const {
+    auto bound = static_cast<double>(kLargestFactor * whole);
     double fixed = 0;
     double following = 0;
     for (const Event& event : history_.events) {
@@ -131,17 +125,17 @@ class Search {
           event.kind == Event::Kind::kFree ? -bytes : bytes;
       const double left = static_cast<double>(*options_.limit) - fixed;
       if (left < 0) return 0;
-      if (following > 0) bound = std::min(bound, left / following * kOne);
+      if (following > 0) bound = std::min(bound, left * whole / following);
     }
     return static_cast<uint64_t>(bound);
   }
 
-  void Scale(uint64_t factor) {
+  void Scale(uint64_t parts, uint64_t whole) {
     for (size_t i = 0; i < follows_.size(); ++i) {
       if (!follows_[i]) continue;
       const auto bytes = static_cast<double>(history_.buffers[i].bytes);
       scaled_.buffers[i].bytes = static_cast<uint64_t>(
-          std::ceil(bytes * static_cast<double>(factor) / kOne));
+          std::ceil(bytes * static_cast<double>(parts) / whole));
     }
   }
 
@@ -151,85 +145,44 @@ class Search {
   History scaled_;
 };
 
-std::string Example(uint64_t factor) {
-  // The smallest usual batch of which some is left, and which shows a change.
-  uint64_t batch = 4;
-  while (batch < 128 && (batch * factor / kOne == 0 ||
-                         (batch * factor / kOne == batch && factor != kOne))) {
-    batch *= 2;
-  }
-  return absl::StrCat("a batch of ", batch, " would become ",
-                      batch * factor / kOne);
-}
-
-std::vector<std::string> Assumptions(const History& history,
-                                     const StepStructure& structure,
-                                     const Holders& holders) {
-  std::vector<std::string> assumptions;
-  if (history.died && structure.steps.size() < 2) {
-    assumptions.emplace_back(
-        "The job died in its first step, so the rest of that step is missing, "
-        "with the gradients and optimizer state that it had yet to make. The "
-        "true factor may be much smaller: record a few steps of a batch that "
-        "runs, and ask again.");
-  } else if (history.lower_bound()) {
-    assumptions.emplace_back(
-        "The history does not show all that the job needs, so the true factor "
-        "may be smaller.");
-  }
-  if (holders.leaked_bytes > holders.bytes / 20) {
-    assumptions.emplace_back(
-        "Memory builds up from step to step, so a longer run will fail all the "
-        "same. `bfc analyze` says where.");
-  }
-  assumptions.emplace_back(
-      "Activations grow in proportion to the batch. Weights, gradients, "
-      "optimizer state and all else stay as they are.");
-  assumptions.emplace_back(
-      "No input is longer than the longest recorded, and the kernels ask for "
-      "the same workspaces.");
-  assumptions.emplace_back(
-      "All of the limit is there for tensors. On a GPU, first take off what "
-      "CUDA's context and other processes hold.");
-  return assumptions;
-}
-
 }  // namespace
 
-absl::StatusOr<BatchEstimate> EstimateBatch(const History& history,
-                                            const Options& options) {
+uint64_t PeakWithoutBatch(const History& history) {
+  const std::vector<bool> follows =
+      FollowersOfBatch(history, FindStepStructure(history));
+  uint64_t live = 0;
+  uint64_t peak = 0;
+  for (const Event& event : history.events) {
+    if (follows[event.buffer]) continue;
+    const uint64_t bytes = history.buffers[event.buffer].bytes;
+    live = event.kind == Event::Kind::kFree ? live - bytes : live + bytes;
+    peak = std::max(peak, live);
+  }
+  return peak;
+}
+
+absl::StatusOr<std::optional<BatchEstimate>> EstimateBatch(
+    const History& history, const Options& options,
+    std::optional<uint64_t> recorded_batch) {
   const StepStructure structure = FindStepStructure(history);
   std::vector<bool> follows = FollowersOfBatch(history, structure);
-  if (std::ranges::find(follows, true) == follows.end()) {
-    return BatchEstimate{
-        .headline = absl::StrCat(
-            "Which batch fits is unknown: the file does not tell activations "
-            "from the rest. That takes the stacks of a model's steps, which "
-            "`bfc run --watch --dump job.pickle` records.")};
-  }
-  Search search(history, std::move(follows), options);
-  const absl::StatusOr<uint64_t> factor = search.LargestFactor();
-  if (!factor.ok()) return factor.status();
+  if (std::ranges::find(follows, true) == follows.end()) return std::nullopt;
 
-  const std::string limit = FormatSize(*options.limit);
-  const std::string fixed = FormatSize(search.PeakAt(0));
-  BatchEstimate estimate = {.factor = static_cast<double>(*factor) / kOne};
-  if (*factor == 0) {
-    estimate.headline = absl::StrCat(
-        "By an estimate, no batch fits in ", limit,
-        ", not even a hundredth of this one: tensors that do not shrink with "
-        "it take ",
-        fixed, ".");
-  } else {
-    estimate.headline = absl::StrFormat(
-        "By an estimate, %s%.2f times this batch fits in %s with %s: %s. Live "
-        "tensors would then peak at %s; with no activations, at %s.",
-        history.lower_bound() ? "at most " : "", *estimate.factor, limit,
-        DescribeOptions(options), Example(*factor),
-        FormatSize(search.PeakAt(*factor)), fixed);
+  Search search(history, std::move(follows), options);
+  constexpr uint64_t kHundred = 100;
+  absl::StatusOr<uint64_t> parts = search.MostParts(kHundred);
+  if (!parts.ok()) return parts.status();
+  BatchEstimate estimate = {
+      .factor = static_cast<double>(*parts) / kHundred,
+      .peak_without_batch_bytes = search.PeakAt(0, 1),
+      .died_in_first_step = history.died && structure.steps.size() < 2};
+  if (recorded_batch) {
+    parts = search.MostParts(*recorded_batch);
+    if (!parts.ok()) return parts.status();
+    estimate.batch = *parts;
   }
-  estimate.assumptions = Assumptions(
-      history, structure, HoldersAfter(history, FindPeak(history).events));
+  estimate.peak_bytes =
+      search.PeakAt(*parts, recorded_batch.value_or(kHundred));
   return estimate;
 }
 

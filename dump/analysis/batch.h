@@ -4,8 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "allocator/options.h"
@@ -15,16 +13,23 @@ namespace bfc {
 
 struct BatchEstimate {
   // By how much the batch can be multiplied: a replay at this factor ran. 0 if
-  // no batch fits; empty if the history does not tell its activations.
-  std::optional<double> factor;
-  std::string headline;
-  std::vector<std::string> assumptions;
+  // no batch fits.
+  double factor = 0;
+  std::optional<uint64_t> batch;  // The largest, if the history's was given.
+  uint64_t peak_bytes = 0;        // At that batch, or else that factor.
+  uint64_t peak_without_batch_bytes = 0;
+  bool died_in_first_step = false;
 };
 
 // `options` has the limit to fit in. Requires a labelled history that is ready
-// to replay. Replays it about ten times.
-absl::StatusOr<BatchEstimate> EstimateBatch(const History& history,
-                                            const Options& options);
+// to replay, and replays it about ten times. Empty if the history does not tell
+// its activations.
+absl::StatusOr<std::optional<BatchEstimate>> EstimateBatch(
+    const History& history, const Options& options,
+    std::optional<uint64_t> recorded_batch);
+
+// The peak of what does not shrink with the batch. Needs no replay.
+uint64_t PeakWithoutBatch(const History& history);
 
 }  // namespace bfc
 

@@ -4,6 +4,7 @@ package(default_visibility = [
     "//adapters:__subpackages__",
     "//benchmarks:__subpackages__",
     "//cli:__pkg__",
+    "//dump/answer:__pkg__",
     "//tensor:__pkg__",
     "//tests:__subpackages__",
 ])

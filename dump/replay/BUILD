@@ -5,6 +5,7 @@ package(default_visibility = [
     "//benchmarks:__subpackages__",
     "//cli:__pkg__",
     "//dump/analysis:__pkg__",
+    "//dump/answer:__pkg__",
     "//dump/view:__pkg__",
     "//tests:__subpackages__",
 ])
@@ -71,14 +72,8 @@ cc_library(
 
 cc_library(
     name = "fit",
-    srcs = [
-        "fit.cc",
-        "trial.cc",
-    ],
-    hdrs = [
-        "fit.h",
-        "trial.h",
-    ],
+    srcs = ["fit.cc"],
+    hdrs = ["fit.h"],
     deps = [
         ":replay",
         "//allocator",

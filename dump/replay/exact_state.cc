@@ -72,7 +72,7 @@ bool Resize(std::vector<Chunk>& chunks, const SizeByAddress& sizes) {
   return true;
 }
 
-void Sharpen(const History& history, State& state) {
+void Resolve(const History& history, State& state) {
   const std::optional<SizeByAddress> sizes = ReplayedSizes(history);
   std::vector<Chunk> chunks = state.chunks;
   if (!sizes || !Resize(chunks, *sizes)) return;
@@ -97,14 +97,14 @@ void Sharpen(const History& history, State& state) {
 
 }  // namespace
 
-void SharpenStates(Contents& contents) {
+void ResolveBlockSizes(Contents& contents) {
   for (const History& history : contents.histories) {
     if (!history.pytorch || history.failures.empty()) continue;
     const bool stock = history.pytorch->conf.settings == PyTorchSettings();
     for (State& state : contents.states) {
       if (state.allocator_name == history.allocator_name &&
           state.stated.failed_request_bytes && !(state.complete && stock)) {
-        Sharpen(history, state);
+        Resolve(history, state);
       }
     }
   }

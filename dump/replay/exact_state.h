@@ -8,7 +8,7 @@ namespace bfc {
 // A snapshot does not give the size of a block that was freed after the
 // failure, and its reader knows only PyTorch's default rounding. This gives
 // each its true size, if a replay puts them all where the job had them.
-void SharpenStates(Contents& contents);
+void ResolveBlockSizes(Contents& contents);
 
 }  // namespace bfc
 

@@ -56,7 +56,9 @@ class Search {
   absl::StatusOr<Fit> Run() {
     if (peak_ > kLargestLimit / 16) return TooLarge();
     Fit fit = {.policy = options_.policy, .growth = *options_.growth};
-    fit.limit_bytes = SmallestLimit();
+    fit.limit_bytes = WithHeadroom(history_, options_, SmallestLimit());
+    if (!Runs(fit.limit_bytes)) fit.limit_bytes = Climb(fit.limit_bytes);
+    fit.is_own = IsOwn();
     fit.card_bytes = SmallestCard(fit.limit_bytes);
     if (fit.growth != Growth::kFixed) {
       const uint64_t ample = std::max(uint64_t{1} << 40, 16 * fit.limit_bytes);
@@ -64,7 +66,6 @@ class Search {
     }
     if (options_.policy == Policy::kPyTorch) {
       fit.pytorch_conf = FormatPyTorchConf(ConfToPaste());
-      fit.is_own = IsOwn();
     } else if (fit.growth == Growth::kPaged) {
       MeasurePaging(fit);
     }
@@ -72,16 +73,20 @@ class Search {
     return fit;
   }
 
-  std::optional<uint64_t> Spare(uint64_t limit) {
-    if (!Runs(limit) || !status_.ok()) return std::nullopt;
-    unit_ = UnitAt(limit);
-    return limit - Bisect(std::min(Floor(), limit), limit);
+  std::optional<uint64_t> Near(std::optional<uint64_t> limit) {
+    if (peak_ > kLargestLimit / 16) return std::nullopt;
+    unit_ = UnitAt(peak_);
+    const uint64_t smallest =
+        limit && Runs(*limit)
+            ? Bisect(std::min(Floor(), *limit), *limit)
+            : Climb(std::max(Floor(), limit.value_or(0) / unit_ * unit_));
+    return status_.ok() ? std::optional(smallest) : std::nullopt;
   }
 
  private:
   bool IsOwn() const {
     const Options own = OwnAllocator(history_);
-    return RanOnPyTorchAllocator(history_) && options_.policy == own.policy &&
+    return KnowsOwnAllocator(history_) && options_.policy == own.policy &&
            options_.growth == own.growth && options_.pytorch == own.pytorch;
   }
 
@@ -134,16 +139,20 @@ class Search {
                     ReplayForStats({}, options).value_or(Stats{}).page_size);
   }
 
-  uint64_t SmallestLimit() {
-    unit_ = UnitAt(peak_);
-    const uint64_t floor = FloorAboveDeath();
-    uint64_t fails = floor;
+  // From a limit that fails, in doubling strides.
+  uint64_t Climb(uint64_t fails) {
     uint64_t step = std::max(unit_, peak_ / 64 / unit_ * unit_);
     for (; !Runs(fails + step); step *= 2) {
       fails += step;
       if (fails > kLargestLimit) status_ = TooLarge();
     }
-    const uint64_t runs = Bisect(fails, fails + step);
+    return Bisect(fails, fails + step);
+  }
+
+  uint64_t SmallestLimit() {
+    unit_ = UnitAt(peak_);
+    const uint64_t floor = FloorAboveDeath();
+    const uint64_t runs = Climb(floor);
     // bfc's paged placement ignores the limit, so more memory never hurts.
     // Elsewhere the limit sizes the last region, or decides when the cache is
     // emptied, and so changes every later choice.
@@ -222,10 +231,18 @@ absl::StatusOr<Fit> FindFit(const History& history, const Options& options,
   return Search(history, options, on_progress).Run();
 }
 
-std::optional<uint64_t> FindSpare(const History& history,
-                                  const Options& options, uint64_t limit) {
+uint64_t WithHeadroom(const History& history, const Options& options,
+                      uint64_t limit) {
+  if (!RanOnGpu(history) || options.policy == Policy::kPyTorch) return limit;
+  return limit +
+         (MarginOf(limit) + kPyTorchUnit / 2) / kPyTorchUnit * kPyTorchUnit;
+}
+
+std::optional<uint64_t> BisectLimit(const History& history,
+                                    const Options& options,
+                                    std::optional<uint64_t> near) {
   const std::function<void(double)> no_progress;
-  return Search(history, options, no_progress).Spare(limit);
+  return Search(history, options, no_progress).Near(near);
 }
 
 }  // namespace bfc

@@ -50,7 +50,7 @@ struct Fit {
   std::vector<PagingCost> paging_costs;
   // Under policy=pytorch, its settings as PyTorch spells them.
   std::optional<std::string> pytorch_conf;
-  bool is_own = false;  // They are the job's.
+  bool is_own = false;  // The job ran with these options.
 };
 
 // `options` must name a growth; its limit is ignored. `on_progress`, if set,
@@ -59,9 +59,20 @@ absl::StatusOr<Fit> FindFit(
     const History& history, const Options& options,
     const std::function<void(double)>& on_progress = nullptr);
 
-// By how much `limit` could fall; empty if the history does not run in it.
-std::optional<uint64_t> FindSpare(const History& history,
-                                  const Options& options, uint64_t limit);
+// The least gain that any command counts on.
+constexpr uint64_t MarginOf(uint64_t limit) { return limit / 100; }
+
+// What to name for a history that runs in `limit`. A replay follows a GPU job
+// exactly only on PyTorch's allocator; on another, when its streams finish and
+// what the driver keeps are guesses, so this adds the margin.
+uint64_t WithHeadroom(const History& history, const Options& options,
+                      uint64_t limit);
+
+// The smallest limit by bisection alone, which is quick but may miss one.
+// It is above `near` only if the history fails there. Empty on an error.
+std::optional<uint64_t> BisectLimit(
+    const History& history, const Options& options,
+    std::optional<uint64_t> near = std::nullopt);
 
 }  // namespace bfc
 

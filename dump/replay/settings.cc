@@ -29,16 +29,25 @@ PyTorchConf OwnConf(const History& history) {
   return history.pytorch ? history.pytorch->conf : PyTorchConf();
 }
 
+}  // namespace
+
 bool PlaceAlike(const PyTorchConf& a, const PyTorchConf& b) {
   return a.expandable_segments == b.expandable_segments &&
          a.settings == b.settings;
 }
 
-}  // namespace
+bool RanOnGpu(const History& history) {
+  return history.allocator_name.value_or("").starts_with("cuda");
+}
 
 bool RanOnPyTorchAllocator(const History& history) {
-  return history.framework == Framework::kPyTorch &&
-         history.allocator_name.value_or("").starts_with("cuda");
+  return history.framework == Framework::kPyTorch && RanOnGpu(history);
+}
+
+bool KnowsOwnAllocator(const History& history) {
+  return RanOnPyTorchAllocator(history) ||
+         history.framework == Framework::kBfc ||
+         OwnAllocator(history).policy == Policy::kTensorFlow;
 }
 
 bool PyTorchCanReplay(const History& history) {

@@ -12,6 +12,8 @@
 
 namespace bfc {
 
+bool RanOnGpu(const History& history);
+
 // Whether PyTorch's caching allocator served the history, as on a GPU.
 bool RanOnPyTorchAllocator(const History& history);
 
@@ -22,6 +24,7 @@ bool PyTorchCanReplay(const History& history);
 // The allocator that the job had, simulated; bfc's default if the file does not
 // say. It names a growth, and no limit.
 Options OwnAllocator(const History& history);
+bool KnowsOwnAllocator(const History& history);
 
 // Under policy=pytorch, what `options` leave open is as a snapshot had it: its
 // settings, its growth, and the limit that it met.
@@ -29,6 +32,8 @@ Options WithOwnSettings(const History& history, Options options);
 
 // Whether `options`, so filled in, place as the snapshot's own allocator did.
 bool AreOwnSettings(const History& history, const Options& options);
+
+bool PlaceAlike(const PyTorchConf& a, const PyTorchConf& b);
 
 // The job's own settings, or stock if they are unknown, and then the others
 // that are worth a try.

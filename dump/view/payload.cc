@@ -13,10 +13,11 @@
 #include "allocator/state/provenance.h"
 #include "allocator/state/verdict.h"
 #include "dump/analysis/account.h"
-#include "dump/analysis/explain_state.h"
 #include "dump/analysis/holders.h"
 #include "dump/analysis/modules.h"
 #include "dump/analysis/stack_names.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/json.h"
 #include "dump/view/owners.h"
 #include "dump/view/state_map.h"
 #include "nlohmann/json.hpp"
@@ -24,7 +25,18 @@
 namespace bfc::view {
 namespace {
 
+// Its objects, unlike the answer's, do not copy their long lists as they grow.
 using Json = nlohmann::json;
+
+// The command's own JSON, with what only a page needs laid over it.
+Json Over(const bfc::Json& answer, Json drawing) {
+  Json object = answer;
+  // Pages get passed around, so folders are left out.
+  object.erase("file");
+  for (Json& line : object["holders_by_line"]) line.erase("file");
+  for (auto& [key, value] : drawing.items()) object[key] = std::move(value);
+  return object;
+}
 
 // Long lists go by column, which parses and compresses better than by row.
 template <typename Row, typename Field>
@@ -156,9 +168,9 @@ Json ChunksJson(const State& state, const StateMap& map, Owners& owners) {
   return chunks;
 }
 
-Json ReportJson(size_t number, const State& state,
-                const std::vector<Region>& regions,
-                const StateExplanation& explanation) {
+Json StateJson(size_t number, const State& state,
+               const std::vector<Region>& regions,
+               const StateExplanation& explanation) {
   const StateMap map = MapState(state, regions);
   Owners owners;
   Json chunks = ChunksJson(state, map, owners);
@@ -172,28 +184,26 @@ Json ReportJson(size_t number, const State& state,
             {"offset", map.chunks[run->begin].offset},
             {"size", explanation.figures.failed_request_bytes->high}};
   }
-  return {{"number", number},
-          {"origin", state.origin},
-          {"allocator", OrNull(state.allocator_name)},
-          {"verdict", VerdictName(explanation.verdict)},
-          {"label", explanation.label},
-          {"title", explanation.title},
-          {"headline", explanation.headline},
-          {"advice", explanation.advice},
-          {"figures", FiguresJson(explanation.figures)},
-          {"account", AccountJson(explanation.account)},
-          {"failedOperator", state.failed_op_name},
-          {"failedLine",
-           state.stacks ? SiteOf(*state.stacks, state.failed_stack).line : ""},
-          {"kindDetails", KindDetailsJson(explanation.holders)},
-          {"owners", OwnersJson(owners, state.names, state.stacks.get(),
-                                explanation.holders)},
-          {"regions", RegionsJson(map.regions, map.guessed)},
-          {"complete", state.complete},
-          {"chunks", std::move(chunks)},
-          {"blockers", blockers},
-          {"aboutBlockers", explanation.in_the_way},
-          {"site", site}};
+  Json drawing = {
+      {"number", number},
+      {"origin", state.origin},
+      {"allocator", OrNull(state.allocator_name)},
+      {"label", explanation.label},
+      {"title", explanation.title},
+      {"figures", FiguresJson(explanation.figures)},
+      {"account", AccountJson(explanation.account)},
+      {"failedOperator", state.failed_op_name},
+      {"failedLine",
+       state.stacks ? SiteOf(*state.stacks, state.failed_stack).line : ""},
+      {"kindDetails", KindDetailsJson(explanation.holders)},
+      {"owners", OwnersJson(owners, state.names, state.stacks.get(),
+                            explanation.holders)},
+      {"regions", RegionsJson(map.regions, map.guessed)},
+      {"chunks", std::move(chunks)},
+      {"blockers", blockers},
+      {"aboutBlockers", explanation.in_the_way},
+      {"site", site}};
+  return Over(ReportJson(state, explanation), std::move(drawing));
 }
 
 Json RunJson(const History& history, const ExplainedRun& explained) {
@@ -219,8 +229,8 @@ Json RunJson(const History& history, const ExplainedRun& explained) {
           {"held", SpanColumns(run.held)},
           {"pending", SpanColumns(run.pending)},
           {"failure", explained.failure
-                          ? ReportJson(1, run.result.state, run.last_regions,
-                                       *explained.failure)
+                          ? StateJson(1, run.result.state, run.last_regions,
+                                      *explained.failure)
                           : Json()}};
 }
 
@@ -265,17 +275,15 @@ Json StepsJson(const History& history) {
 }
 
 Json HistoryJson(const ExplainedHistory& explained) {
-  const History& history = explained.history;
-  const HistoryExplanation& explanation = explained.explanation;
+  const History& history = explained.trace.history;
+  const HistoryExplanation& explanation = explained.trace.explanation;
   Owners owners;
   Json buffers = BuffersJson(history, owners);
-  return {
+  Json drawing = {
       {"allocator", OrNull(history.allocator_name)},
-      {"headline", explanation.headline},
-      {"advice", explanation.advice},
       {"kindDetails", KindDetailsJson(explanation.holders)},
       {"caveats", explained.caveats},
-      {"hasLeak", !explanation.leaks.empty()},
+      {"hasLeak", explanation.cause == Cause::kLeak},
       {"peak",
        {{"bytes", explanation.peak.bytes},
         {"moment", explanation.peak.events}}},
@@ -290,23 +298,23 @@ Json HistoryJson(const ExplainedHistory& explained) {
       {"replays", Column(explained.runs, [&history](const ExplainedRun& run) {
          return RunJson(history, run);
        })}};
+  return Over(TraceJson(explained.trace), std::move(drawing));
 }
 
 }  // namespace
 
 std::string PayloadJson(const Subject& subject) {
-  const Json payload = {{"file", subject.file},
-                        {"kind", subject.kind},
-                        {"notes", subject.notes},
-                        {"opensOnHistory", subject.opens_on_history},
-                        {"reports", Column(subject.states,
-                                           [](const ExplainedState& one) {
-                                             return ReportJson(
-                                                 one.number, one.state,
-                                                 one.state.regions,
-                                                 one.explanation);
-                                           })},
-                        {"histories", Column(subject.histories, HistoryJson)}};
+  const Json payload = {
+      {"file", subject.file},
+      {"kind", subject.kind},
+      {"notes", subject.notes},
+      {"opensOnHistory", subject.opens_on_history},
+      {"reports", Column(subject.reports,
+                         [](const Report& one) {
+                           return StateJson(one.number, one.state,
+                                            one.state.regions, one.explanation);
+                         })},
+      {"histories", Column(subject.histories, HistoryJson)}};
   return payload.dump(-1, ' ', /*ensure_ascii=*/false,
                       Json::error_handler_t::replace);
 }

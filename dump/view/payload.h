@@ -2,24 +2,15 @@
 #ifndef BFC_DUMP_VIEW_PAYLOAD_H_
 #define BFC_DUMP_VIEW_PAYLOAD_H_
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "allocator/state/state.h"
-#include "dump/analysis/explain_history.h"
-#include "dump/analysis/explain_state.h"
-#include "dump/model/history.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/explain.h"
 #include "dump/view/run.h"
 
 namespace bfc::view {
-
-struct ExplainedState {
-  size_t number = 1;  // Within the file.
-  State state;
-  StateExplanation explanation;
-};
 
 struct ExplainedRun {
   Run run;
@@ -29,8 +20,7 @@ struct ExplainedRun {
 };
 
 struct ExplainedHistory {
-  History history;
-  HistoryExplanation explanation;
+  Trace trace;
   std::vector<std::string> caveats;
   std::vector<ExplainedRun> runs;  // One, or two to set side by side.
 };
@@ -41,7 +31,7 @@ struct Subject {
   std::string file;
   std::string kind;
   std::vector<std::string> notes;
-  std::vector<ExplainedState> states;
+  std::vector<Report> reports;
   std::vector<ExplainedHistory> histories;
   bool opens_on_history = false;
 };

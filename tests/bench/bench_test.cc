@@ -82,9 +82,9 @@ TEST_F(BenchTest, MeasuresEveryConfigurationAndMalloc) {
                                 FieldsAre("bfc", "compact", "regions"),
                                 FieldsAre("bfc", "tensorflow", "fixed"),
                                 FieldsAre("bfc", "tensorflow", "regions"),
-                                FieldsAre("malloc", Json(), Json()),
                                 FieldsAre("bfc", "pytorch", "regions"),
-                                FieldsAre("bfc", "pytorch", "paged")));
+                                FieldsAre("bfc", "pytorch", "paged"),
+                                FieldsAre("malloc", Json(), Json())));
   EXPECT_EQ(trace["results"][0]["peak_pool_bytes"], 4 << 20);
   EXPECT_EQ(trace["results"][1]["peak_pool_bytes"], 4 << 20);
 }
@@ -92,14 +92,14 @@ TEST_F(BenchTest, MeasuresEveryConfigurationAndMalloc) {
 TEST_F(BenchTest, PeersNeedNoStatisticsAndMayFail) {
   const Json traces = Traces(
       "bfc bench --peer libsmall_peer.so small.csv t.csv --peer ./libbfc.so");
-  const Json& finished = traces.at(0)["results"].at(6);
+  const Json& finished = traces.at(0)["results"].at(8);
   EXPECT_EQ(finished["allocator"], "libsmall_peer.so");
   EXPECT_TRUE(finished["median_ns"].is_number());
   EXPECT_TRUE(finished["peak_pool_bytes"].is_null());
   const Json& results = traces.at(1)["results"];
-  EXPECT_TRUE(results.at(6)["median_ns"].is_null());
-  EXPECT_EQ(results.at(6)["error"], "could not allocate 2.00 MiB");
-  EXPECT_EQ(results.at(7)["peak_pool_bytes"], 4 << 20);
+  EXPECT_TRUE(results.at(8)["median_ns"].is_null());
+  EXPECT_EQ(results.at(8)["error"], "could not allocate 2.00 MiB");
+  EXPECT_EQ(results.at(5)["peak_pool_bytes"], 4 << 20);
 }
 
 TEST_F(BenchTest, TextIsATableThatNamesFailures) {

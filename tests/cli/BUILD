@@ -62,3 +62,26 @@ cc_test(
         "@nlohmann_json//:json",
     ],
 )
+
+cc_test(
+    name = "one_answer_test",
+    size = "medium",
+    srcs = ["one_answer_test.cc"],
+    data = [
+        "//examples:llama_oom.pickle.gz",
+        "//examples:tf_keras_transformer_varlen.csv.gz",
+        "//examples/logs",
+        "//tests/data/formats",
+        "//tests/data/kinds",
+        "//tests/data/logs",
+        "//tests/data/messages",
+        "//tests/data/pytorch",
+    ],
+    deps = [
+        ":run_bfc",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+        "@nlohmann_json//:json",
+        "@zlib",
+    ],
+)

@@ -134,7 +134,7 @@ TEST_F(CommandsTest, ReplayExplainsItsFailureAndGatesOnlyIfAsked) {
 TEST_F(CommandsTest, TheReadmesExampleFailsUnderTensorFlowsRulesOnly) {
   const std::string line = absl::StrCat("bfc replay", kExample, "--limit 1GiB");
   EXPECT_THAT(Text(line + " --policy tensorflow --dump oom.pb"),
-              AllOf(StartsWith("Padding"), HasSubstr("924.3 MiB"),
+              AllOf(StartsWith("Padding"), HasSubstr("to spare"),
                     HasSubstr("the whole history runs in the same limit")));
   EXPECT_EQ(Ask("bfc analyze oom.pb")["reports"][0]["verdict"], "padding");
   EXPECT_THAT(Text(line), StartsWith("The whole history ran"));
@@ -146,7 +146,8 @@ TEST_F(CommandsTest, APagedDumpGivesTheReplaysOwnReport) {
                                  dump))["reports"][0];
     json read = Ask(absl::StrCat("bfc analyze ", dump))["reports"][0];
     EXPECT_EQ(live["verdict"], "fragmentation");
-    for (const char* key : {"file", "advice"}) live[key] = read[key];
+    for (const char* key : {"file", "advice", "ruled_out"})
+      live[key] = read[key];
     EXPECT_EQ(live, read);
   }
 }

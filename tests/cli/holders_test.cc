@@ -151,7 +151,7 @@ TEST_F(HoldersTest, AdviceFollowsTheLargestKind) {
 }
 
 TEST_F(HoldersTest, WhatCannotBeToldIsOtherAndTheTextSaysHowToTellIt) {
-  EXPECT_THAT(Words("analyze " + Job("dies_in_backward_pass")),
+  EXPECT_THAT(Words("analyze --full " + Job("dies_in_backward_pass")),
               AllOf(ContainsRegex("other 7.8. GiB"),
                     HasSubstr("before the model is built")));
   Rows rows;
@@ -224,7 +224,7 @@ TEST_F(HoldersTest, NamesAreWholeInAPipe) {
   Rows rows;
   rows.Allocate(1, name);
   EXPECT_EQ(Trace(rows)["holders_by_operator"][0]["op_name"], name);
-  EXPECT_THAT(Text("analyze trace.csv"), HasSubstr(name));
+  EXPECT_THAT(Text("analyze --full trace.csv"), HasSubstr(name));
 }
 
 // Each turn has an input and temporaries, and keeps its output, up to `most`.
@@ -309,10 +309,16 @@ TEST_F(HoldersTest, OnlyTheActivationsAreScaledToFit) {
   EXPECT_EQ(factor("300MiB"), 0.5);
   EXPECT_EQ(factor("700MiB"), 1.5);
   EXPECT_EQ(factor("90MiB"), 0);
-  EXPECT_THAT(Words("fit trace.csv --within 300MiB"),
-              AllOf(StartsWith("By an estimate, 0.50 times this batch fits"),
-                    HasSubstr("a batch of 4 would become 2"),
-                    HasSubstr("grow in proportion")));
+  EXPECT_THAT(
+      Words("fit trace.csv --within 300MiB"),
+      AllOf(StartsWith("By an estimate, 0.50 times this batch fits"),
+            Not(HasSubstr("a batch of")), HasSubstr("grow in proportion")));
+  // Five sixths is more than 0.83.
+  const std::string six = "fit trace.csv --batch 6 --within 434MiB";
+  EXPECT_EQ(Answer(six)["batch"], 5);
+  EXPECT_THAT(Words(six), StartsWith("By an estimate, a batch of 5 fits"));
+  EXPECT_EQ(Answer("fit trace.csv --batch 2 --within 200MiB")["batch"], 0);
+  EXPECT_EQ(workspace_.Run("bfc fit trace.csv --batch 6").status, 2);
   EXPECT_THAT(Words("fit trace.csv --within 90MiB"),
               HasSubstr("no batch fits"));
 }
@@ -325,6 +331,16 @@ TEST_F(HoldersTest, AutocastsCopiesOfTheWeightsAreNotScaled) {
   rows.Allocate(400 * kMiB, "linear" + kModule);
   Trace(rows);
   EXPECT_EQ(Answer("fit trace.csv --within 400MiB")["batch_factor"], 0.25);
+}
+
+TEST_F(HoldersTest, NoSmallerBatchIsAdvisedWhereItGainsNothing) {
+  Rows rows;
+  rows.Allocate(200 * kMiB,
+                "to @ site-packages/torch/nn/modules/module.py:9 _apply");
+  rows.Allocate(100 * kMiB, "linear" + kModule);
+  const Json trace = Trace(rows);
+  EXPECT_THAT(trace["advice"].dump(), Not(HasSubstr("smaller batch")));
+  EXPECT_THAT(trace["ruled_out"], StartsWith("A smaller batch does not help"));
 }
 
 TEST_F(HoldersTest, TheBatchOfAJobThatDiedIsAnUpperBound) {

@@ -8,7 +8,7 @@ cc_test(
     deps = [
         "//allocator/state",
         "//allocator/state:verdict",
-        "//dump/analysis:explain_state",
+        "//dump/answer:explain",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],
@@ -29,7 +29,7 @@ cc_test(
         "//allocator",
         "//allocator/state",
         "//allocator/state:verdict",
-        "//dump/analysis:explain_history",
+        "//dump/analysis:history_figures",
         "//dump/analysis:label",
         "//dump/formats:trace_csv",
         "//dump/formats/parts:input",

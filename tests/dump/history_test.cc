@@ -14,7 +14,7 @@
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
-#include "dump/analysis/explain_history.h"
+#include "dump/analysis/history_figures.h"
 #include "dump/analysis/leaks.h"
 #include "dump/formats/parts/input.h"
 #include "dump/formats/trace_csv.h"
@@ -48,9 +48,9 @@ const History& ResNet() {
   return history;
 }
 
-TEST(ExplainHistoryTest, KeepsOlderBuffersApartButCountsThemInThePeak) {
-  const HistoryExplanation explanation =
-      ExplainHistory(Parse("b,1,1000,,weights,,\n"
+TEST(MeasureHistoryTest, KeepsOlderBuffersApartButCountsThemInThePeak) {
+  const HistoryFigures explanation =
+      MeasureHistory(Parse("b,1,1000,,weights,,\n"
                            "a,2,300,1,conv,,\n"
                            "a,3,200,2,conv,,\n"
                            "f,1,,2,,,\n"

@@ -14,8 +14,9 @@
 #include "allocator/state/figures.h"
 #include "allocator/state/verdict.h"
 #include "dump/analysis/blockers.h"
-#include "dump/analysis/explain_state.h"
 #include "dump/analysis/picture.h"
+#include "dump/answer/explain.h"
+#include "dump/answer/facts.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -202,6 +203,36 @@ TEST(ExplainStateTest, TheFilesOwnRequestWins) {
   EXPECT_TRUE(AssumeFailedRequest(state, 257));
   EXPECT_FALSE(AssumeFailedRequest(state, 1));
   EXPECT_EQ(state.stated.failed_request_bytes, ByteRange::Exactly(512));
+}
+
+TEST(AdviceTest, EveryNameInTheTablesIsDefined) {
+  EXPECT_EQ(UndefinedNames(), "");
+}
+
+TEST(FactsTest, TheFirstRowThatAppliesAndCanBeFilledInWins) {
+  constexpr Phrase kRows[] = {{"fix", "vllm !loading|old", "Lower <flag>."},
+                              {"fix", "quiet", ""},
+                              {"fix", "", "Shrink{ by <gap>|}."}};
+  Facts facts;
+  facts.Set("vllm", true);
+  EXPECT_EQ(facts.Fill("<fix>", kRows), "Shrink.");
+  facts.Quote("flag", "<gap>|{");
+  EXPECT_EQ(facts.Fill("<fix>", kRows), "Lower <gap>|{.");
+  facts.Set("loading", true);
+  facts.Quote("gap", "1 GiB");
+  EXPECT_EQ(facts.Fill("{<old ?>a|b} <fix>", kRows), "b Shrink by 1 GiB.");
+  facts.Set("quiet", true);
+  EXPECT_EQ(facts.Fill("Or: <fix>", kRows), "");
+  EXPECT_EQ(facts.Undefined(kRows[0], kRows), " old");
+}
+
+TEST(AdviceTest, NoGpuIsToldToUseSmallerPages) {
+  State state = Pool({-1, 1, -1, 1, -1}, 2, Framework::kBfc);
+  state.stated.page_size = 2 * kMiB;
+  EXPECT_THAT(AdviceOn(state), HasSubstr("smaller page_size"));
+  state.circumstances.platform = Platform::kNvidia;
+  EXPECT_THAT(AdviceOn(state), AllOf(StartsWith("A page of the GPU"),
+                                     Not(HasSubstr("page_size"))));
 }
 
 TEST(AdviceTest, SpeaksTheFrameworksOwnTerms) {

@@ -9,11 +9,11 @@
 #include "absl/strings/ascii.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
-#include "cli/analysis.h"
-#include "cli/analysis_text.h"
-#include "dump/analysis/explain_history.h"
-#include "dump/analysis/explain_state.h"
+#include "cli/answer_text.h"
+#include "dump/analysis/history_figures.h"
 #include "dump/analysis/label.h"
+#include "dump/answer/answer.h"
+#include "dump/answer/explain.h"
 #include "dump/formats/encoding.h"
 #include "dump/formats/lifetime_csv.h"
 #include "dump/formats/memory_dump.h"
@@ -62,7 +62,7 @@ void RequireSameAsDump(const State& state) {
           "the verdict changes in a dump");
 }
 
-cli::Report ReportOn(State state) {
+Report ReportOn(State state) {
   StateExplanation explanation = ExplainState(state);
   return {.state = std::move(state), .explanation = std::move(explanation)};
 }
@@ -76,7 +76,7 @@ void Retrace(History history) {
 }
 
 void ReplayAndFit(const History& history, const Choices& choices,
-                  cli::Analysis& analysis) {
+                  Answer& answer) {
   Options options = {.backing = BackingKind::kSimulated,
                      .policy = choices.configuration.first,
                      .growth = choices.configuration.second};
@@ -85,7 +85,7 @@ void ReplayAndFit(const History& history, const Choices& choices,
   if (!result.ok()) return;
   RequireNoFault(test::Audit(result->state));
   if (result->failed_event) {
-    analysis.reports.push_back(ReportOn(std::move(result->state)));
+    answer.reports.push_back(ReportOn(std::move(result->state)));
   }
 
   // The other kinds of growth take a thousand replays.
@@ -102,29 +102,30 @@ void ReplayAndFit(const History& history, const Choices& choices,
 
 void Use(Contents contents, const Choices& choices) {
   Label(contents);
-  cli::Analysis analysis;
+  Answer answer;
   for (State& state : contents.states) {
     if (choices.thorough) RequireSameAsDump(state);
     if (!choices.tight) AssumeFailedRequest(state, choices.request);
-    analysis.reports.push_back(ReportOn(std::move(state)));
+    answer.reports.push_back(ReportOn(std::move(state)));
   }
   for (History& history : contents.histories) {
-    HistoryExplanation explanation = ExplainHistory(history);
+    HistoryExplanation explanation =
+        ExplainHistory(history, MeasureHistory(history));
     Require(TotalsOf(history).peak == explanation.peak_of_new_buffers,
             "the peak is wrong");
     if (history.events.size() <= kMostEventsToReplay) {
-      ReplayAndFit(history, choices, analysis);
+      ReplayAndFit(history, choices, answer);
       if (history.pytorch) Retrace(history);
     }
-    analysis.traces.push_back(
+    answer.traces.push_back(
         {.history = std::move(history), .explanation = std::move(explanation)});
   }
   for (std::string& note : contents.notes) {
-    analysis.notes.push_back({.text = std::move(note)});
+    answer.notes.push_back({.text = std::move(note)});
   }
+  const std::string text = cli::AnalysisText(answer, {.full = !choices.tight});
   Require(std::ranges::none_of(
-              cli::AnalysisText(analysis),
-              [](char c) { return c != '\n' && absl::ascii_iscntrl(c); }),
+              text, [](char c) { return c != '\n' && absl::ascii_iscntrl(c); }),
           "a control character reaches the terminal");
 }
 

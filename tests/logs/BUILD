@@ -57,7 +57,7 @@ cc_test(
     deps = [
         "//allocator/state",
         "//allocator/state:verdict",
-        "//dump/analysis:explain_state",
+        "//dump/answer:explain",
         "//dump/formats:memory_dump",
         "//dump/formats:read",
         "//dump/formats/logs",

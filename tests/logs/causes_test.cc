@@ -17,7 +17,7 @@
 #include "allocator/state/state.h"
 #include "allocator/state/verdict.h"
 #include "dump/analysis/account.h"
-#include "dump/analysis/explain_state.h"
+#include "dump/answer/explain.h"
 #include "dump/formats/memory_dump.h"
 #include "dump/formats/parts/input.h"
 #include "dump/formats/read.h"
@@ -59,6 +59,7 @@ StateExplanation ExplainText(std::string text) {
 std::string AllWords(const StateExplanation& explanation) {
   return absl::StrCat(explanation.headline, "\n",
                       absl::StrJoin(explanation.advice, "\n"), "\n",
+                      explanation.ruled_out, "\n",
                       absl::StrJoin(explanation.account.remarks, "\n"));
 }
 

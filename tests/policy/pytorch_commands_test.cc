@@ -79,7 +79,7 @@ class PyTorchCommandsTest : public testing::Test, protected Workspace {
 TEST_F(PyTorchCommandsTest, ASnapshotLandsOnItsAddressesAndDiesOfItsRequest) {
   for (const char* job :
        {"streams", "graph", "fraction", "expand", "llama_36GiB"}) {
-    const json replay = Ask(On("replay", job, "--policy pytorch"));
+    const json replay = Ask(On("replay", job));
     const json analysis = Ask(On("analyze", job));
     EXPECT_EQ(replay["matched_addresses"], analysis["traces"][0]["allocations"])
         << job;
@@ -90,7 +90,9 @@ TEST_F(PyTorchCommandsTest, ASnapshotLandsOnItsAddressesAndDiesOfItsRequest) {
           << job << " " << key;
     }
   }
-  EXPECT_EQ(Ask(On("replay", "streams"))["matched_addresses"], nullptr);
+  EXPECT_EQ(
+      Ask(On("replay", "streams", "--policy compact"))["matched_addresses"],
+      nullptr);
 }
 
 TEST_F(PyTorchCommandsTest,
@@ -121,7 +123,7 @@ TEST_F(PyTorchCommandsTest, FitNeverNamesTheCardThatTheJobDiedOn) {
     for (const json& fit : answer["fits"]) {
       EXPECT_GT(fit["card_bytes"].get<uint64_t>(), gib * kGiB) << fit;
     }
-    EXPECT_GT(answer["fits"].at(5)["limit_bytes"].get<uint64_t>(), gib * kGiB);
+    EXPECT_GT(answer["fits"].at(0)["limit_bytes"].get<uint64_t>(), gib * kGiB);
   }
   EXPECT_EQ(
       Ask(On("replay", "llama_24GiB", "--limit 24GiB"))["failed_allocations"],
@@ -130,11 +132,11 @@ TEST_F(PyTorchCommandsTest, FitNeverNamesTheCardThatTheJobDiedOn) {
 
 TEST_F(PyTorchCommandsTest, FitsRowsBeginWithTheJobsOwnAndCanBePasted) {
   const json fits = Ask(On("fit", "expand"))["fits"];
-  ASSERT_EQ(fits.size(), 10);
-  EXPECT_EQ(fits[4]["policy"], "tensorflow");
-  EXPECT_EQ(fits[4]["pytorch_conf"], nullptr);
-  EXPECT_EQ(fits[5]["pytorch_conf"], "expandable_segments:True");
-  for (size_t row = 5; row < fits.size(); ++row) {
+  ASSERT_EQ(fits.size(), 6);
+  EXPECT_EQ(fits[0]["pytorch_conf"], "expandable_segments:True");
+  EXPECT_EQ(fits[5]["policy"], "compact");
+  EXPECT_EQ(fits[5]["pytorch_conf"], nullptr);
+  for (size_t row = 0; row < 5; ++row) {
     const auto failures = [&](uint64_t less) {
       return Ask(On("replay", "expand",
                     absl::StrCat("--pytorch-conf ",
@@ -151,6 +153,16 @@ TEST_F(PyTorchCommandsTest, FitsRowsBeginWithTheJobsOwnAndCanBePasted) {
                           "max_split_size_mb.*policy=compact"),
             Not(HasSubstr("tensorflow"))));
   EXPECT_THAT(Say(On("fit", "expand", "--all")), HasSubstr("tensorflow"));
+}
+
+TEST_F(PyTorchCommandsTest, FitLeavesBfcHeadroomOnAGpu) {
+  const std::string flags = "--policy compact --growth paged ";
+  const uint64_t limit =
+      Ask(On("fit", "llama_last_steps", flags))["fits"].at(0)["limit_bytes"];
+  const json tighter =
+      Ask(On("replay", "llama_last_steps",
+             absl::StrCat(flags, "--limit ", limit - limit / 102)));
+  EXPECT_EQ(tighter["failed_allocations"], 0);
 }
 
 TEST_F(PyTorchCommandsTest, AnalyzeTriesItsAdvice) {
