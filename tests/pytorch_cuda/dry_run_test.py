@@ -44,7 +44,8 @@ def test_values_that_are_only_shown_or_saved_raise_no_doubt(shell: Shell) -> Non
     """
     done = dry_run(shell, source, "--gpu rtx4090 --fail-on-oom --dump run.pickle")
     assert done.stdout.startswith("It fits on RTX4090-24GB, with 20.09 GiB to spare.\n")
-    assert "PyTorch 2.10.0" in done.stdout and len(done.stdout.splitlines()) <= 35
+    assert "PyTorch 2.10.0" in done.stdout and len(done.stdout.splitlines()) <= 30
+    assert "3.00 GiB  train.py:2 gib" in done.stdout
     assert "tensor(0., device='cuda:0') 0.0" in done.stderr
     assert not (shell.directory / "best.pt").exists()
     assert shell.bfc("analyze", "run.pickle")["traces"][0]["peak_live_bytes"] // GIB == 3
@@ -147,13 +148,34 @@ def test_a_script_that_fails_by_itself_gives_its_traceback(shell: Shell) -> None
 def test_a_peak_that_still_grows_when_time_runs_out_is_no_answer(shell: Shell) -> None:
     source = """
         import time
-        kept = []
+        kept, clock = [], time.monotonic
         while True:
             kept.append(gib(0.01))
             time.sleep(0.01)
+            if len(kept) == 20:
+                time.monotonic = lambda: clock() + 60
     """
-    answer = answer_to(shell, source, "--gpu 80GiB --seconds 5")
-    assert answer["verdict"] == "cannot_tell" and "--seconds" in answer["doubts"][0]["why"]
+    answer = answer_to(shell, source, "--gpu 80GiB")
+    assert answer["verdict"] == "cannot_tell" and "still growing" in answer["doubts"][0]["why"]
+
+
+def test_validation_that_was_not_reached_is_named(shell: Shell) -> None:
+    source = """
+        import time
+        clock = time.monotonic
+        with torch.no_grad():
+            for _ in range(100):
+                gib(1)
+        time.sleep(0.5)
+        for step in range(10**9):
+            gib(1)
+            if step == 1000:
+                time.monotonic = lambda: clock() + 60
+        with torch.no_grad():
+            gib(9)
+    """
+    answer = answer_to(shell, source)
+    assert (answer["verdict"], answer["doubts"][0]["line"]) == ("cannot_tell", "train.py:13")
 
 
 def test_the_largest_number_fits_and_the_next_does_not(shell: Shell) -> None:

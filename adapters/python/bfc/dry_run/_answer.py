@@ -3,10 +3,9 @@
 import json
 import textwrap
 from dataclasses import asdict, dataclass
+from itertools import zip_longest
 from typing import Any
 
-from bfc import _command
-from bfc._native import Error
 from bfc.dry_run import _cards
 from bfc.dry_run._outcome import Plan
 from bfc.dry_run._runner import PyTorch
@@ -23,20 +22,18 @@ class Answer:
     number: int | None  # Under --largest, what {n} stood for.
 
     def text(self) -> str:
-        doubts = [f"- {d.line + ': ' if d.line else ''}{d.why}." for d in self.verdict.doubts]
-        lines = [
-            textwrap.fill(line, 100, subsequent_indent="  " * line.startswith("-"))
-            for line in [self._headline(), self._figures(), self._coverage(), *doubts]
-            if line
-        ]
-        # A replay of a run that was steered or cut short would sound surer than it is.
-        is_sound = self.verdict.word != "cannot_tell" or self.verdict.is_near_the_limit
-        text = "\n".join([*lines, "", self._replay() if is_sound else ""]).rstrip()
-        return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+        verdict = self.verdict
+        doubts = [f"- {d.line + ': ' if d.line else ''}{d.why}." for d in verdict.doubts]
+        lines = [*filter(None, [self._headline(), self._figures(), self._coverage()]), *doubts]
+        # The history of a run that was steered or cut short would sound surer than it is.
+        if verdict.replay and (verdict.word != "cannot_tell" or verdict.is_near_the_limit):
+            lines += ["", *_holders(verdict.replay["traces"][0])]
+            if verdict.word != "fits":
+                lines += ["", verdict.replay["headline"], *_advice(verdict.replay)]
+        return "\n".join(map(_wrapped, lines))
 
     def json(self, dump: str | None) -> str:
         verdict, seen = self.verdict, self.verdict.seen
-        replay = json.loads(self._replay("--json") or "{}")
         answer: dict[str, Any] = {
             "verdict": verdict.word,
             "headline": self._headline(),
@@ -47,7 +44,10 @@ class Answer:
             "pytorch": self.pytorch.version,
             "steps": seen.steps,
             "ran_to_end": seen.ending == "end",
-            **{key: replay.get(key, []) for key in ("advice", "trials", "reports", "traces")},
+            **{
+                key: verdict.replay.get(key, [])
+                for key in ("advice", "trials", "reports", "traces")
+            },
         }
         for entry in answer["reports"] + answer["traces"]:
             entry["file"] = dump
@@ -57,15 +57,6 @@ class Answer:
 
     def _obtainable(self) -> int:
         return self.card.obtainable(self.verdict.seen.uses_nccl)
-
-    def _replay(self, *flags: str) -> str:
-        snapshot = self.verdict.seen.snapshot
-        if snapshot is None or self.verdict.need is None:
-            return ""
-        try:
-            return _command.run("replay", str(snapshot), f"--limit={self._obtainable()}", *flags)
-        except Error:
-            return ""
 
     def _headline(self) -> str:
         verdict, card = self.verdict, self.card
@@ -113,3 +104,24 @@ class Answer:
             f"{f' as rank 0 of {ranks}' if ranks > 1 else ''} {extent}"
             + ("." if seen.ending == "crash" else f": {steps}{seen.seconds:.0f} s.")
         )
+
+
+def _holders(trace: dict[str, Any]) -> list[str]:
+    kinds = [f"{kind:<12}{text_of(size):>11}" for kind, size in (trace["kinds"] or {}).items()]
+    lines = [
+        f"{text_of(holder['bytes']):>11}  {holder['line']} {holder['function']}"
+        for holder in trace["holders_by_line"][:5]
+    ]
+    rows = zip_longest(kinds, lines, fillvalue="")
+    return [f"{'At the peak, by kind':<32}and by line", *(f"  {k:<28}{line}" for k, line in rows)]
+
+
+def _advice(replay: dict[str, Any]) -> list[str]:
+    ruled_out = [replay["ruled_out"]] if replay["ruled_out"] else []
+    return [*(f"- {advice}" for advice in replay["advice"][:3]), *ruled_out]
+
+
+def _wrapped(line: str) -> str:
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    indent = "  " if line.startswith("-") else ""
+    return textwrap.fill(line, 100, subsequent_indent=indent, break_on_hyphens=False)

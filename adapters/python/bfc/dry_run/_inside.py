@@ -22,7 +22,7 @@ from typing import Any, Literal, NoReturn
 
 from bfc import _script
 from bfc._import_hook import after_import
-from bfc.dry_run import _frames, _ranks, _reads
+from bfc.dry_run import _frames, _ranks, _reads, _unseen
 from bfc.dry_run._outcome import Doubt, Failure, Outcome, Plan
 from bfc.dry_run._peaks import Peaks
 
@@ -66,6 +66,7 @@ class _Run:
         threading.Thread(target=self._monitor, daemon=True).start()
         atexit.register(self._finish, "end")  # After the script's threads and its own handlers.
         os._exit = lambda status: self._exited(SystemExit(status))
+        _unseen.follow()
         try:
             _script.execute(self._plan.command, self._plan.is_module)
         except SystemExit as error:
@@ -169,6 +170,7 @@ class _Run:
                 break
             if plan.stops_at_allocation and peaks.allocations > plan.stops_at_allocation:
                 break
+        self._outcome.unseen_evaluation = _unseen.evaluation()
         self._finish("limit")
 
     def _exited(self, exit: SystemExit) -> NoReturn:

@@ -45,6 +45,7 @@ class Outcome:
     peak: int = 0
     settled_at: int = 0  # The allocations made when the peak last grew or a new line read.
     is_growing: bool = False
+    unseen_evaluation: str | None = None
     uses_nccl: bool = False
     workspace: int = 0  # An allowance for cuDNN's.
     # For each line that read values that were made up, the kernels launched after its first few.

@@ -2,4 +2,8 @@
 
 
 def text_of(size: int) -> str:
-    return f"{size / 2**30:.2f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"
+    for unit, bits in ("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10):
+        if size >> bits:
+            value = size / (1 << bits)
+            return f"{value:.{2 if value < 100 else 1}f} {unit}"
+    return f"{size} B"

@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from bfc import _command
 from bfc._native import Error
@@ -20,6 +20,7 @@ _SEGMENT = 2 << 20
 class Verdict:
     word: Literal["fits", "does_not_fit", "cannot_tell"]
     seen: Outcome  # The run that the figures are of.
+    replay: dict[str, Any]
     need: int | None  # The least that PyTorch must be able to obtain.
     doubts: list[Doubt] = field(default_factory=list)
     is_near_the_limit: bool = False
@@ -40,9 +41,11 @@ def assess(runner: Runner, plan: Plan, first: Outcome | None = None) -> Verdict:
     if is_near:
         why = f"cuDNN may want about {text_of(first.workspace)} more, and there is less to spare"
         obstacles.append(Doubt(None, why))
-    need = _need(first)
+    replay, need = _replay(runner, first)
     word: Literal["fits", "cannot_tell"] = "cannot_tell" if obstacles else "fits"
-    return Verdict(word, first, need and min(need, sure), obstacles + _omissions(first), is_near)
+    return Verdict(
+        word, first, replay, need and min(need, sure), obstacles + _omissions(first), is_near
+    )
 
 
 def _has_room(runner: Runner, outcome: Outcome) -> bool:
@@ -55,7 +58,7 @@ def _after_running_out(runner: Runner, plan: Plan, first: Outcome, steered: list
     whole = runner.run(plan, unlimited=True)
     card, nccl = runner.card, whole.uses_nccl
     obtainable, margin = card.obtainable(nccl), card.margin(nccl)
-    need = _need(whole)
+    replay, need = _replay(runner, whole)
     if first.uses_nccl == nccl:
         need = need and max(need, obtainable - margin + _SEGMENT)
     doubts = whole.obstacles + _omissions(whole)
@@ -63,15 +66,17 @@ def _after_running_out(runner: Runner, plan: Plan, first: Outcome, steered: list
         line = whole.failure.line if whole.failure else whole.out_of_memory_at
         doubts.append(Doubt(line, "it may need more: with no limit, it was not seen to its end"))
     elif whole.reads.keys() - first.reads.keys():
-        why = "the figures suppose that the values read here, which are made up, do not matter"
+        why = "values read here were made up, and could change the figures"
         doubts.append(Doubt(next(line for line in whole.reads if line not in first.reads), why))
     if steered or first.obstacles:
-        return Verdict("cannot_tell", whole, need, [*steered, *first.obstacles, *_omissions(whole)])
+        return Verdict(
+            "cannot_tell", whole, replay, need, [*steered, *first.obstacles, *_omissions(whole)]
+        )
     if margin and need and whole.ending != "out_of_memory" and need <= obtainable + margin:
         taker = "a context and NCCL take" if nccl else "a context takes"
         why = f"it is within {text_of(margin)} of the limit, and what {taker} varies by that much"
-        return Verdict("cannot_tell", whole, need, [Doubt(None, why), *doubts], True)
-    return Verdict("does_not_fit", whole, need, doubts)
+        return Verdict("cannot_tell", whole, replay, need, [Doubt(None, why), *doubts], True)
+    return Verdict("does_not_fit", whole, replay, need, doubts)
 
 
 def _steering(runner: Runner, plan: Plan, first: Outcome) -> list[Doubt]:
@@ -150,6 +155,9 @@ def _stopped_short(outcome: Outcome) -> list[Doubt]:
         return [Doubt(None, f"the script put nothing on the GPU through PyTorch{more}")]
     if more and outcome.is_growing:
         return [Doubt(None, f"memory was still growing when time ran out{more}")]
+    if more and outcome.unseen_evaluation:
+        why = "time ran out before this line; shorten the training, or give it more --seconds"
+        return [Doubt(outcome.unseen_evaluation, why)]
     if outcome.has_optimizer and (
         outcome.steps < 2 if more else outcome.reads and not outcome.steps
     ):
@@ -163,16 +171,21 @@ def _omissions(outcome: Outcome) -> list[Doubt]:
     return outcome.omissions + ([unseen] if outcome.ending == "limit" else [])
 
 
-def _need(outcome: Outcome) -> int | None:
+def _replay(runner: Runner, outcome: Outcome) -> tuple[dict[str, Any], int | None]:
+    """The native command's answer for this card, and the smallest limit that the job runs in."""
     if outcome.snapshot is None:
-        return None
+        return {}, None
+    file, limit = str(outcome.snapshot), runner.card.obtainable(outcome.uses_nccl)
     try:
-        answer = json.loads(
-            _command.run("fit", "--json", "--policy", "pytorch", str(outcome.snapshot))
-        )
-    except Error:
-        return None  # The script has turned the history off.
-    return max(outcome.peak, int(answer["fits"][0]["limit_bytes"]))
+        answer = json.loads(_command.run("replay", "--json", f"--limit={limit}", file))
+        need = answer["traces"][0]["smallest_limit_bytes"]
+        if need is None:  # It leaves the search out for a long history.
+            fit = json.loads(_command.run("fit", "--json", "--policy=pytorch", file))
+            need = fit["fits"][0]["limit_bytes"]
+    except Error as error:
+        progress(f"the history cannot be replayed; did the script turn it off? {error}")
+        return {}, None
+    return answer, max(outcome.peak, need or 0)
 
 
 def find_largest(runner: Runner, plan: Plan, low: int, high: int) -> tuple[int, Verdict]:
