@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,15 +19,17 @@
 namespace bfc {
 
 void internal::DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
-  hooks.on_first_failure =
-      [path, then = std::move(hooks.on_first_failure)](const State& state) {
-        // The caller's status is taken: it says that memory ran out.
-        const absl::Status status = WriteMemoryDump(state, path);
-        if (!status.ok()) {
-          std::cerr << "bfc: dump_on_failure: " << status.message() << '\n';
-        }
-        if (then) then(state);
-      };
+  // Each replaces the last, as a job may survive all but its final one.
+  hooks.on_failure = [path, writing = std::make_shared<std::mutex>(),
+                      then = std::move(hooks.on_failure)](const State& state) {
+    std::unique_lock lock(*writing);
+    // The caller's status is taken: it says that memory ran out.
+    const absl::Status status = WriteMemoryDump(state, path);
+    lock.unlock();
+    if (!status.ok())
+      std::cerr << "bfc: dump_on_failure: " << status.message() << '\n';
+    if (then) then(state);
+  };
 }
 
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(

@@ -103,9 +103,9 @@ absl::Status Allocator::AllocateAt(void* pointer, const Request& request) {
   return engine_->AllocateAt(pointer, request);
 }
 
-void Allocator::BeginCapture() { engine_->device().BeginCapture(); }
+void Allocator::BeginCapture() { engine_->BeginCapture(); }
 
-void Allocator::EndCapture() { engine_->device().EndCapture(); }
+void Allocator::EndCapture() { engine_->EndCapture(); }
 
 uint64_t Allocator::timing_count() const { return engine_->timing_count(); }
 

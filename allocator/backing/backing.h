@@ -14,6 +14,11 @@
 
 namespace bfc {
 
+// A GPU's Pager::largest_block(). The driver's time, which goes by block, and
+// the memory that a live buffer pins are then both as under PyTorch's
+// expandable segments.
+inline constexpr size_t kGpuBlockBytes = 20 << 20;
+
 // Address ranges whose pages come and go, for growth=paged. Addresses and sizes
 // are multiples of the page size that the range was reserved with. A call that
 // is refused changes nothing.
@@ -40,9 +45,24 @@ class Pager {
   virtual bool Move(uintptr_t /*from*/, uintptr_t /*to*/, size_t /*bytes*/) {
     return false;
   }
+
+  // For a device that charges for each piece of memory, whatever its size: the
+  // most that a block of pages should have. 0 if blocks gain nothing.
+  virtual size_t largest_block() const { return 0; }
+  // Commit(), in blocks of `block_bytes` but for a shorter last one. Each will
+  // be released or moved only whole.
+  virtual bool CommitBlocks(uintptr_t address, size_t bytes,
+                            size_t /*block_bytes*/) {
+    return Commit(address, bytes);
+  }
 };
 
 // Tells when the work queued on a stream has finished. Must be thread-safe.
+//
+// A stream reuses its own memory with no call here, and a stream other than 0
+// is named only during a call that the user named it in, so it may be destroyed
+// at any time. Memory is released or moved only after a SynchronizeAll() that
+// began after its last free.
 class StreamEvents {
  public:
   enum class Event : uintptr_t {};
@@ -50,7 +70,7 @@ class StreamEvents {
   virtual ~StreamEvents() = default;
 
   // Marks the work queued so far. Events of one stream finish in order. Empty
-  // on failure; the allocator then calls Synchronize().
+  // on failure; the allocator then waits when it has to.
   virtual std::optional<Event> Record(Stream stream) = 0;
   virtual bool IsDone(Event event) = 0;
   // These block, and return false if the work cannot be shown to have finished.
@@ -59,17 +79,14 @@ class StreamEvents {
   // Called once for every event recorded.
   virtual void Recycle(Event event) = 0;
 
-  // The rest is optional. Without it, every free on a stream records an event.
-  //
-  // With it, a stream reuses its own memory with no call here, and a stream
-  // other than 0 is named only during a call that the user named it in, so it
-  // may be destroyed at any time. Memory is released or moved only after a
-  // SynchronizeAll() that began after its last free.
-  virtual bool CanSynchronizeAll() const { return false; }
   // Waits for the work queued so far on every stream, destroyed ones too.
-  virtual bool SynchronizeAll() { return false; }
+  virtual bool SynchronizeAll() = 0;
+
   // Has the later work of `stream` wait for the same, without blocking.
   virtual bool OrderAfterAll(Stream /*stream*/) { return false; }
+  // A number for the stream that a handle means on this thread, where one
+  // handle can mean several. The other methods are given that number.
+  virtual Stream Identify(Stream handle) { return handle; }
 };
 
 class Backing {
@@ -78,6 +95,10 @@ class Backing {
 
   // How much there is: the default limit.
   virtual uint64_t capacity() const = 0;
+  // How much more it could give just now, if others share it. A request that
+  // needs more then fails at once, and idle pages move before the last is
+  // taken.
+  virtual std::optional<uint64_t> available() { return std::nullopt; }
   // Whether the CPU may read and write the memory.
   virtual bool host_accessible() const = 0;
 

@@ -36,6 +36,9 @@ struct Allocation {
   uint32_t region = 0;  // Counted from 0 in order of creation.
   uint64_t offset = 0;  // From the start of the region.
   std::optional<Stream> stream;
+  Pool pool = Pool::kCommon;
+  // Whether several streams use it, so that its reuse will wait for them.
+  bool shared = false;
 };
 
 // Hears every allocation and free, one at a time and in their true order, on

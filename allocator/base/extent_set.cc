@@ -84,6 +84,12 @@ Address ExtentSet::FirstAbsent(Address address) const {
   return inside ? run->first : address;
 }
 
+Address ExtentSet::FirstPresent(Extent window) const {
+  const auto run = FirstEndingAfter(window.begin);
+  if (run == runs_.keys().end()) return window.end;
+  return std::clamp(run->second, window.begin, window.end);
+}
+
 std::optional<Address> ExtentSet::FirstFit(Bytes size) const {
   for (const auto& [end, begin] : runs_.keys()) {
     if (end - begin >= size) return begin;

@@ -47,6 +47,8 @@ class ExtentSet {
   Bytes BytesIn(Extent window) const;
   // The first address at or after `address` that is not in the set.
   Address FirstAbsent(Address address) const;
+  // The first address of `window` that is in the set, or else its end.
+  Address FirstPresent(Extent window) const;
   // The start of the lowest run of at least `size`. Takes linear time.
   std::optional<Address> FirstFit(Bytes size) const;
 

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -66,7 +68,14 @@ uint32_t Intern(std::string_view text) {
   std::atomic<uint32_t>& slot = TableWithRoom().SlotOf(text, id);
   if (id != 0) return id;
   id = name_count + 1;
-  if (id / kBlockSize == name_blocks.size()) return 0;  // Full: stays unnamed.
+  if (id / kBlockSize == name_blocks.size()) {
+    static constinit bool warned = false;
+    if (!std::exchange(warned, true)) {
+      std::fputs("bfc: four million names are in use; new ones are dropped\n",
+                 stderr);
+    }
+    return 0;
+  }
   InternedName*& block = name_blocks[id / kBlockSize];
   if (block == nullptr) block = new InternedName[kBlockSize];
   Interned(id) = {std::string(text), OpName::FromId(id)};

@@ -73,12 +73,13 @@ absl::Status SetBacking(std::string_view value, Options& options) {
   }
   options.backing = *kind;
   options.cuda_device = device;
+  options.cuda_device_named = colon != std::string_view::npos;
   return absl::OkStatus();
 }
 
 absl::Status SetPolicy(std::string_view value, Options& options) {
   const auto policy = Choose<Policy>(kPolicies, value);
-  if (!policy) return NotValid(value, "compact or tensorflow or pytorch");
+  if (!policy) return NotValid(value, "compact, tensorflow or pytorch");
   options.policy = *policy;
   return absl::OkStatus();
 }

@@ -22,22 +22,24 @@ struct Options {
   std::optional<uint64_t> limit;
   BackingKind backing = BackingKind::kHost;
   int cuda_device = 0;
+  bool cuda_device_named = false;  // As in "cuda:0".
   Policy policy = Policy::kCompact;
   // Default: paged, unless the policy or the backing rules that out.
   std::optional<Growth> growth;
-  // If unset, 2 MiB. Host and simulated limits below 64 MiB get 4 KiB instead.
+  // If unset, 2 MiB, which a GPU takes in blocks of several. Host and simulated
+  // limits below 64 MiB get 4 KiB instead.
   std::optional<uint64_t> page_size;
   // The most sub-pools that contending threads spread over. Empty: auto.
   std::optional<int> shards;
   std::string name = "bfc";
-  // Free memory beyond this goes back to the backing. Default: keep it all.
+  // Free memory beyond this goes back to the backing. Default: keep it all, but
+  // for host pages that stay idle.
   std::optional<uint64_t> keep_free;
   // How long a request that does not fit waits for other threads to free.
   std::chrono::milliseconds wait{0};
   // Stamps every free with freed_at_count; see Allocator::AdvanceSafeFrontier.
   bool timestamps = false;
-  // Where to write the state at the first failure; the extension picks the
-  // format.
+  // Where to write the state at each failure; the extension picks the format.
   std::string dump_on_failure;
   // For policy=pytorch. Default: PyTorch's own defaults.
   std::optional<PyTorchSettings> pytorch;

@@ -40,7 +40,7 @@ bool Arena::Shrink() {
   live.Reserve(old);
   std::swap(old, chunks_);
   live_ = std::move(live);
-  free_.Clear();
+  for (FreeIndex& free : free_) free.Clear();
   for (auto& [address, region] : regions_) {
     ChunkId previous = kNoChunk;
     for (ChunkId from = region.first; from != kNoChunk; from = old[from].next) {
@@ -56,16 +56,17 @@ bool Arena::Shrink() {
   return true;
 }
 
-void Arena::AddRegion(Extent extent, uint32_t ordinal) {
+void Arena::AddRegion(Extent extent, uint32_t ordinal, Zone zone) {
   assert(extent.begin != kNoAddress && RegionAt(extent.begin) == nullptr);
   RegionRecord& region = regions_[extent.begin];
-  region = {extent, ordinal, chunks_.Take(), extent.begin};
+  region = {extent, ordinal, chunks_.Take(), extent.begin, zone};
   ChunkRecord& chunk = chunks_[region.first];
   Publish(chunk.address, extent.begin);
   chunk.size = chunk.unready = extent.size();
   chunk.action_count = 0;
   chunk.previous = chunk.next = kNoChunk;
   chunk.region_rank = static_cast<uint16_t>(ordinal);
+  chunk.zone = zone;
   chunk.set_state(ChunkState::kFree);
   Attach(region.first);
 }
@@ -102,7 +103,7 @@ ChunkId Arena::Split(ChunkId id, Bytes size) {
   chunk.unready -= rest.unready;
   if (state == ChunkState::kPending) {
     rest.freed_at_count = chunk.freed_at_count;
-    rest.lane = chunk.lane;
+    rest.queue = chunk.queue;
   }
   return rest_id;
 }
@@ -139,11 +140,6 @@ void Arena::Forget(ChunkId id) {
   ChunkRecord& chunk = chunks_[id];
   LiveTable::Unlink(LinkTo(chunk.address), chunk);
   chunk.unready = kNoBytes;
-}
-
-ChunkId Arena::ReplaceNursery(ChunkId id) {
-  if (id != kNoChunk) chunks_[id].set_state(ChunkState::kSetAside);
-  return std::exchange(nursery_, id);
 }
 
 size_t Arena::metadata_bytes() const {

@@ -2,6 +2,7 @@
 #define BFC_ALLOCATOR_CORE_ARENA_H_
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
@@ -27,6 +28,7 @@ struct RegionRecord {
   // Never changes: splits and merges keep the lower chunk's record.
   ChunkId first = kNoChunk;
   Address used_end{};  // Nothing above it has been handed out.
+  Zone zone = Zone::kLarge;
 };
 
 // Best fit with coalescing, over regions that others supply. Deterministic, and
@@ -47,7 +49,7 @@ class Arena {
 
   // These take a usual request, whose `size` is `bytes` rounded up to
   // `alignment`. TryCarve() fails if the best fit is not ready or not aligned,
-  // if a new nursery is due, or if Reserve() is.
+  // or if Reserve() is due.
   [[gnu::always_inline]] Address TryReuse(Bytes bytes, Bytes size,
                                           Bytes alignment,
                                           const OpLabel& label) {
@@ -66,11 +68,13 @@ class Arena {
   [[gnu::always_inline]] Address TryCarve(Bytes bytes, Bytes size,
                                           Bytes alignment,
                                           const OpLabel& label) {
-    const ChunkId filed = free_.BestFiled(chunks_, size);
-    return free_.NewestFitsBetter(chunks_, filed, size)
-               ? TryCarve<From::kNewest>(free_.newest(), bytes, size, alignment,
-                                         label)
-               : TryCarve<From::kFiled>(filed, bytes, size, alignment, label);
+    FreeIndex& free = IndexOf(ZoneFor(size));
+    const ChunkId filed = free.BestFiled(chunks_, size);
+    return free.NewestFitsBetter(chunks_, filed, size)
+               ? TryCarve</*kNewest=*/true>(free, free.newest(), bytes, size,
+                                            alignment, label)
+               : TryCarve</*kNewest=*/false>(free, filed, bytes, size,
+                                             alignment, label);
   }
 
   // The link to the live or cached chunk at `address`, or one to kNoChunk.
@@ -107,14 +111,19 @@ class Arena {
 
   // Adds a region as one free chunk, none of which is ready. Requires
   // Reserve(). Throws std::bad_alloc, changing nothing.
-  void AddRegion(Extent extent, uint32_t ordinal);
+  void AddRegion(Extent extent, uint32_t ordinal, Zone zone = Zone::kLarge);
   // Requires that the region is one free chunk.
   void RemoveRegion(Address address);
   // Null if `address` is in none.
   const RegionRecord* RegionAt(Address address) const;
   const std::map<Address, RegionRecord>& regions() const { return regions_; }
 
-  ChunkId BestFit(Bytes size) const { return free_.BestFit(chunks_, size); }
+  Zone ZoneFor(Bytes size) const {
+    return static_cast<Zone>(size <= rules_.largest_small);
+  }
+  ChunkId BestFit(Bytes size, Zone zone = Zone::kLarge) const {
+    return free_[static_cast<size_t>(zone)].BestFit(chunks_, size);
+  }
   // kNoChunk unless a chunk that is live, and not leaving, begins there.
   ChunkId FindLive(Address address) {
     const ChunkId id = *LinkTo(address);
@@ -122,10 +131,11 @@ class Arena {
   }
   // Any chunk, in O(chunks of the region). kNoChunk outside the regions.
   ChunkId FindContaining(Address address) const;
-  // The chunks of the free index, while `visit` returns true.
+  // The free chunks of each zone in turn. If `visit` returns false, the rest of
+  // that zone is passed over.
   template <typename Visit>
   void VisitLargestFirst(Visit visit) const {
-    free_.VisitLargestFirst(chunks_, visit);
+    for (const FreeIndex& free : free_) free.VisitLargestFirst(chunks_, visit);
   }
   // Every chunk, in address order.
   template <typename Visit>
@@ -140,11 +150,11 @@ class Arena {
   // Out of and into the free index, with no merging.
   [[gnu::always_inline]] void Detach(ChunkId id) {
     assert(chunks_[id].state() == ChunkState::kFree);
-    free_.Remove(chunks_, id);
+    IndexOf(chunks_[id].zone).Remove(chunks_, id);
   }
   [[gnu::always_inline]] void Attach(ChunkId id) {
     assert(chunks_[id].state() == ChunkState::kFree);
-    free_.Insert(chunks_, id);
+    IndexOf(chunks_[id].zone).Insert(chunks_, id);
   }
 
   bool ShouldSplit(ChunkId id, Bytes size) const {
@@ -175,20 +185,13 @@ class Arena {
   // latest action count of its parts.
   ChunkId Coalesce(ChunkId id);
 
-  // The chunks that are set aside: cached, parked, or the nursery.
+  // The chunks that are set aside: cached or parked.
   ChunkId Cached(Bytes size) const {
     return size <= SizeCache::kLargest ? cache_.Top(size) : kNoChunk;
   }
   // Detaches the chunk that Cached() returns.
   void Uncache(ChunkId id);
-  bool BelongsInNursery(ChunkId best_fit, Bytes size) const {
-    return size <= rules_.largest_nursed &&
-           chunks_[best_fit].size > rules_.nursery_bytes;
-  }
-  ChunkId nursery() const { return nursery_; }
-  // Detaches the nursery, if there is one, and puts a detached chunk or
-  // kNoChunk in its place.
-  ChunkId ReplaceNursery(ChunkId id);
+  bool MayHaveCached() const { return cache_.used(); }
   // Detaches every cached chunk, and gives it to `take`.
   template <typename Take>
   void EmptyCache(Take take) {
@@ -212,7 +215,6 @@ class Arena {
   void VisitSetAside(Visit visit) const {
     VisitChain(parked_, visit);
     cache_.VisitAll(chunks_, visit);
-    if (nursery_ != kNoChunk) visit(nursery_);
   }
 
   ChunkRecord& operator[](ChunkId id) { return chunks_[id]; }
@@ -228,28 +230,22 @@ class Arena {
   size_t metadata_bytes() const;
 
  private:
-  // A new region, a new nursery, an alignment gap and a remainder.
+  // A new region, an alignment gap, a remainder, and that of a pending run.
   static constexpr int kRecordsPerRequest = 4;
 
-  enum class From { kNewest, kFiled, kNursery };
+  FreeIndex& IndexOf(Zone zone) { return free_[static_cast<size_t>(zone)]; }
 
   static constexpr bool Suits(Address address, Bytes alignment) {
     return (__builtin_constant_p(alignment) && alignment == kGranule) ||
            IsAligned(address, alignment);
   }
 
-  template <From kFrom>
-  [[gnu::always_inline]] Address TryCarve(ChunkId id, Bytes bytes, Bytes size,
+  template <bool kNewest>
+  [[gnu::always_inline]] Address TryCarve(FreeIndex& free, ChunkId id,
+                                          Bytes bytes, Bytes size,
                                           Bytes alignment,
                                           const OpLabel& label) {
     ChunkRecord& chunk = chunks_[id];
-    if constexpr (kFrom != From::kNursery) {
-      if (BelongsInNursery(id, size)) [[unlikely]] {
-        if (chunks_[nursery_].size < size) return kNoAddress;
-        return TryCarve<From::kNursery>(nursery_, bytes, size, alignment,
-                                        label);
-      }
-    }
     const Address address = chunk.address;
     if (chunk.size - size < chunk.unready || !Suits(address, alignment))
         [[unlikely]] {
@@ -260,14 +256,12 @@ class Arena {
         [[unlikely]] {
       return kNoAddress;
     }
-    if constexpr (kFrom == From::kNewest) {
-      free_.ReplaceNewest(split ? SplitOff(id, size, ChunkState::kFree)
-                                : kNoChunk);
-    } else if constexpr (kFrom == From::kFiled) {
-      free_.Unfile(chunks_, id);
-      if (split) Attach(SplitOff(id, size, ChunkState::kFree));
+    if constexpr (kNewest) {
+      free.ReplaceNewest(split ? SplitOff(id, size, ChunkState::kFree)
+                               : kNoChunk);
     } else {
-      nursery_ = split ? SplitOff(id, size, ChunkState::kSetAside) : kNoChunk;
+      free.Unfile(chunks_, id);
+      if (split) free.Insert(chunks_, SplitOff(id, size, ChunkState::kFree));
     }
     Label(chunk, chunk.size, bytes, label);
     live_.Insert(id, chunk);
@@ -287,6 +281,7 @@ class Arena {
     rest.previous = id;
     rest.next = chunk.next;
     rest.region_rank = chunk.region_rank;
+    rest.zone = chunk.zone;
     rest.set_state(state);
     chunks_[chunk.next].previous = rest_id;
     chunk.next = rest_id;
@@ -316,18 +311,19 @@ class Arena {
   [[gnu::always_inline]] ChunkId Merge(ChunkId id, uint64_t action_count) {
     ChunkRecord& chunk = chunks_[id];
     const ChunkId previous = chunk.previous;
+    FreeIndex& free = IndexOf(chunk.zone);
     chunk.set_state(ChunkState::kFree);
     if (chunks_[chunk.next].state() == ChunkState::kFree) {
-      Detach(chunk.next);
+      free.Remove(chunks_, chunk.next);
       AbsorbNext(id);
     }
     if (chunks_[previous].state() == ChunkState::kFree) {
-      Detach(previous);
+      free.Remove(chunks_, previous);
       chunks_[previous].action_count = action_count;
       AbsorbNext(previous);
       id = previous;
     }
-    Attach(id);
+    free.Insert(chunks_, id);
     return id;
   }
 
@@ -340,12 +336,12 @@ class Arena {
 
   ChunkTable chunks_;
   LiveTable live_;
-  ChunkId nursery_ = kNoChunk;
+
   ChunkId parked_ = kNoChunk;
   const PlacementRules rules_;
   Usage usage_;
   SizeCache cache_;
-  FreeIndex free_;
+  std::array<FreeIndex, 2> free_;  // By zone.
   const uint64_t first_serial_;
   std::map<Address, RegionRecord> regions_;
 };

@@ -29,6 +29,9 @@ enum class ChunkState : uint8_t {
   kPending,   // Freed, but not yet safe for every request.
 };
 
+// The requests that a region is for: see PlacementRules::largest_small.
+enum class Zone : uint8_t { kLarge, kSmall };
+
 // One cache line. The unions hold a live chunk's field, then a free or pending
 // one's. `address`, `next_in_bucket` and `state` are shared fields, which
 // LiveTable::View reads from other threads.
@@ -56,7 +59,7 @@ struct alignas(64) ChunkRecord {
     uint32_t op_name = 0;
     ChunkId left;
     ChunkId next_set_aside;
-    uint32_t lane;  // Only while pending.
+    uint32_t queue;  // Only while pending.
   };
   union {
     uint32_t padding = 0;
@@ -66,6 +69,7 @@ struct alignas(64) ChunkRecord {
   ChunkId next_in_bucket = kNoChunk;
   // Breaks ties between equal holes. Wrapping after 65,536 regions is harmless.
   uint16_t region_rank = 0;
+  Zone zone = Zone::kLarge;
   ChunkState shared_state = ChunkState::kFree;
 
   ChunkState state() const { return Peek(shared_state); }

@@ -1,6 +1,7 @@
 #ifndef BFC_ALLOCATOR_CORE_FREE_INDEX_H_
 #define BFC_ALLOCATOR_CORE_FREE_INDEX_H_
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cassert>
@@ -15,7 +16,7 @@
 
 namespace bfc::internal {
 
-// The free chunks of one arena, ordered for exact best fit.
+// The free chunks of one zone, ordered for exact best fit.
 //
 // There are 64 size classes per doubling, and a two-level bitmap of those in
 // use. A class keeps its first chunk to hand, and any others in a heap if they
@@ -127,7 +128,8 @@ class FreeIndex {
   }
 
  private:
-  static constexpr size_t kWords = 55;  // A word per doubling, from 2^8 up.
+  // A word per doubling, from 2^8 up. Sizes from 1 TiB share a class.
+  static constexpr size_t kWords = 32;
 
   // Below 32 KiB, a class is no wider than a granule.
   static constexpr size_t kOneSizeClasses = 7 * 64;
@@ -147,7 +149,8 @@ class FreeIndex {
       const auto value = static_cast<double>(static_cast<int64_t>(bytes));
       return std::bit_cast<uint64_t>(value) >> (52 - 6);
     };
-    return leading_bits(size) - leading_bits(kGranule);
+    return std::min(leading_bits(size) - leading_bits(kGranule),
+                    kWords * 64 - 2);
   }
 
   [[gnu::always_inline]] size_t FirstInUse(size_t least) const {

@@ -11,11 +11,9 @@ struct PlacementRules {
   Bytes split_bytes = kGranule;
   // Freed chunks up to this size go to the SizeCache.
   Bytes largest_cached{};
-  // A request of up to `largest_nursed` does not split a hole larger than
-  // `nursery_bytes`. Such requests share a nursery of that size, so that those
-  // which live long pin one page between them, and not one each.
-  Bytes largest_nursed{};
-  Bytes nursery_bytes{};
+  // Requests up to this size have regions of their own, so that small buffers
+  // which live long never pin the pages of large ones.
+  Bytes largest_small{};
   // Sizes are rounded up to an alignment of up to this, which leaves no gaps
   // and keeps the holes aligned.
   Bytes largest_padded_alignment = kGranule;

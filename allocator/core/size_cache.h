@@ -49,6 +49,7 @@ class SizeCache {
       }
     }
   }
+  bool used() const { return used_; }
   void Clear() {
     if (std::exchange(used_, false)) stacks_ = {};
   }

@@ -3,6 +3,7 @@ load(":copts.bzl", "FAST_PATH_COPTS")
 
 package(default_visibility = [
     "//adapters/c:__pkg__",
+    "//adapters/python:__pkg__",
     "//allocator:__pkg__",
     "//dump/replay:__pkg__",
     "//tensor:__pkg__",
@@ -31,6 +32,7 @@ cc_library(
         "//allocator/backing/cuda:cuda_backing",
         "//allocator/backing/host:host_backing",
         "//allocator/base:byte_size",
+        "//allocator/platform:host_limits",
         "//allocator/state:verdict",
         "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/strings",

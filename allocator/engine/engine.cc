@@ -46,7 +46,7 @@ Engine::Engine(const Options& options, Hooks hooks)
 void Engine::Stop() {
   LeaveForkGuard(this);
   supply_.SetWatcher(nullptr);
-  if (!device_.lazy() || supply_.ledger().held == kNoBytes) return;
+  if (!device_.has_streams() || supply_.ledger().held == kNoBytes) return;
   constexpr int kTries = 3;
   for (int tries = 0; tries < kTries; ++tries) {
     if (device_.events().SynchronizeAll()) return;
@@ -144,6 +144,16 @@ void Engine::RemoveObserver(Observer* observer) {
   const Everything locked(*this);
   std::erase(observers_, observer);
   ListenersChanged();
+}
+
+void Engine::WalkHeld(absl::FunctionRef<void(Extent, Pool)> visit) {
+  const Everything locked(*this);
+  VisitHeld(visit);
+}
+
+void Engine::WalkLive(absl::FunctionRef<void(const Allocation&)> visit) {
+  const Everything locked(*this);
+  VisitLive(visit);
 }
 
 void Engine::WatchMemory(MemoryWatcher watcher) {

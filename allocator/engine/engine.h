@@ -8,7 +8,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -49,8 +48,8 @@ class Engine : public ForkParticipant {
   Engine& operator=(const Engine&) = delete;
 
   // allocator.h describes these.
-  absl::StatusOr<void*> Allocate(const Request& request);
-  absl::Status AllocateAt(void* pointer, const Request& request);
+  absl::StatusOr<void*> Allocate(Request request);
+  absl::Status AllocateAt(void* pointer, Request request);
   absl::Status Deallocate(void* pointer, std::optional<Stream> stream);
   absl::Status RecordStream(void* pointer, Stream stream);
   virtual absl::StatusOr<Allocation> Find(Address address) = 0;
@@ -69,10 +68,28 @@ class Engine : public ForkParticipant {
 
   // For a replay, which knows that the job has waited for the device here.
   virtual void WaitForStreams() {}
+  void BeginCapture() { device_.BeginCapture(); }
+  virtual void EndCapture() { device_.EndCapture(); }
 
-  // For fast_path.h. False, changing nothing, if it takes Deallocate().
-  virtual bool TryFree(Address /*address*/, std::optional<Stream> /*stream*/) {
-    return false;
+  // For a framework whose allocator this is.
+  //
+  // Allocate(), but null if there is no room: nobody hears of a failure.
+  absl::StatusOr<void*> AllocateQuietly(Request request);
+  // Takes no lock, and is never wrong when it says no.
+  virtual bool MayOwn(Address /*address*/) const { return true; }
+  // These hold all locks meanwhile.
+  void WalkHeld(absl::FunctionRef<void(Extent, Pool)> visit);
+  void WalkLive(absl::FunctionRef<void(const Allocation&)> visit);
+  // Takes back the shared buffers that their streams have finished with.
+  virtual void PollStreams() = 0;
+  // Promises that a stream outlives the buffers that it uses, so that events
+  // can be recorded at a free, or when the capture ends.
+  virtual void TrustStreams() {}
+
+  // For fast_path.h. Returns the bytes that the buffer was requested with; or
+  // none, changing nothing, if it takes Deallocate().
+  virtual Bytes TryFree(Address /*address*/, std::optional<Stream> /*stream*/) {
+    return kNoBytes;
   }
 
   // The queue gets the buffers that are live, then all that happens.
@@ -82,16 +99,13 @@ class Engine : public ForkParticipant {
   // the recorders to keep up.
   void CutJournal(bool wait);
 
-  // Calls that name `stream` fail with `reason`.
-  void RefuseStream(Stream stream, std::string_view reason);
-
   const Options& options() const { return options_; }
   Supply& supply() { return supply_; }
   Device& device() { return device_; }
 
   // By ThreadState::slot, the shard that each thread last allocated from. An
   // engine without shards leaves them null.
-  std::array<std::atomic<Shard*>, ThreadState::kSlots> seats = {};
+  std::array<std::atomic<Shard*>, ThreadState::kSlots> shard_of_thread = {};
 
  protected:
   // To be called, with all locks still held, when a request finds no room.
@@ -159,8 +173,8 @@ class Engine : public ForkParticipant {
   void LockForFork() final;
   void UnlockAfterFork(bool in_child) final;
 
-  absl::Status Check(const Request& request) const;
-  absl::Status Check(std::optional<Stream> stream) const;
+  // Checks it, and identifies its stream.
+  absl::Status Prepare(Request& request) const;
   absl::StatusOr<Address> AttemptWithCallback(const Request& request);
   absl::StatusOr<Address> AttemptUntilDeadline(const Request& request);
   absl::StatusOr<Address> AttemptOrFail(const Request& request);
@@ -176,8 +190,6 @@ class Engine : public ForkParticipant {
   Device device_;
   const std::function<bool(size_t)> on_pressure_;
   const std::function<void(const State&)> on_failure_;
-  std::optional<Stream> refused_stream_;
-  std::string_view refusal_;
 
   // These change only while all locks are held.
   std::function<void(const State&)> on_first_failure_;

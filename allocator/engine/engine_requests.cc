@@ -64,9 +64,18 @@ class Progress {
   int rounds_in_vain_ = 0;
 };
 
-// The headline, but for two causes that a state's figures do not show.
-std::string Explain(const Request& request, const Figures& figures) {
+// The headline, but for the causes that a state's figures do not show.
+std::string Explain(const Request& request, const Figures& figures,
+                    bool capturing) {
   const Verdict verdict = Judge(figures);
+  if (capturing &&
+      (verdict == Verdict::kFits || verdict == Verdict::kFragmentation)) {
+    return absl::StrCat("The request for ", FormatSize(request.bytes),
+                        " came during a graph's capture, when the ",
+                        FormatSize(figures.free_bytes->low),
+                        " that is idle cannot be moved. Trim before the "
+                        "capture, as empty_cache() does.");
+  }
   if (verdict == Verdict::kFits && Bytes{request.alignment} > kGranule) {
     return absl::StrCat("No free piece holds ", FormatSize(request.bytes),
                         " at an alignment of ", FormatSize(request.alignment),
@@ -84,41 +93,28 @@ std::string Explain(const Request& request, const Figures& figures) {
 
 }  // namespace
 
-void Engine::RefuseStream(Stream stream, std::string_view reason) {
-  refused_stream_ = stream;
-  refusal_ = reason;
-}
-
-absl::Status Engine::Check(std::optional<Stream> stream) const {
-  if (!stream || stream != refused_stream_) return absl::OkStatus();
-  return MakeError(Error::kInvalidArgument, refusal_);
-}
-
-absl::Status Engine::Check(const Request& request) const {
-  absl::Status status = CheckRequest(request);
-  return status.ok() ? Check(request.stream) : std::move(status);
+absl::Status Engine::Prepare(Request& request) const {
+  if (request.stream) request.stream = device_.Identify(*request.stream);
+  return CheckRequest(request);
 }
 
 absl::Status Engine::Deallocate(void* pointer,
                                 std::optional<Stream> stream) try {
   if (pointer == nullptr) return absl::OkStatus();
-  if (absl::Status status = Check(stream); !status.ok()) return status;
+  if (stream) stream = device_.Identify(*stream);
   return Free(AddressOf(pointer), stream);
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
 }
 
 absl::Status Engine::RecordStream(void* pointer, Stream stream) try {
-  if (absl::Status status = Check(stream); !status.ok()) {
-    return pointer == nullptr ? absl::OkStatus() : std::move(status);
-  }
-  return AddStream(AddressOf(pointer), stream);
+  return AddStream(AddressOf(pointer), device_.Identify(stream));
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
 }
 
-absl::Status Engine::AllocateAt(void* pointer, const Request& request) try {
-  if (absl::Status status = Check(request); !status.ok()) return status;
+absl::Status Engine::AllocateAt(void* pointer, Request request) try {
+  if (absl::Status status = Prepare(request); !status.ok()) return status;
   return AttemptAt(AddressOf(pointer), request);
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
@@ -130,8 +126,18 @@ absl::Status Engine::AttemptAt(Address /*address*/,
                    "this policy cannot allocate at a given address");
 }
 
-absl::StatusOr<void*> Engine::Allocate(const Request& request) try {
-  if (absl::Status status = Check(request); !status.ok()) return status;
+absl::StatusOr<void*> Engine::AllocateQuietly(Request request) try {
+  if (absl::Status status = Prepare(request); !status.ok()) return status;
+  if (request.bytes == 0) return nullptr;
+  const absl::StatusOr<Address> address = Attempt(request, [](const Arena*) {});
+  if (!address.ok()) return address.status();
+  return PointerTo(*address);
+} catch (const std::bad_alloc&) {
+  return NoHostMemoryError();
+}
+
+absl::StatusOr<void*> Engine::Allocate(Request request) try {
+  if (absl::Status status = Prepare(request); !status.ok()) return status;
   if (request.bytes == 0) return nullptr;
   absl::StatusOr<Address> address = kNoAddress;
   const auto unplaced = [&] { return address.ok() && *address == kNoAddress; };
@@ -209,7 +215,8 @@ absl::StatusOr<Address> Engine::AttemptOrFail(const Request& request) {
     if (scene->on_first_failure) scene->on_first_failure(scene->state);
     if (on_failure_) on_failure_(scene->state);
   }
-  return MakeError(Error::kOutOfMemory, Explain(request, scene->state.stated));
+  return MakeError(Error::kOutOfMemory,
+                   Explain(request, scene->state.stated, device_.capturing()));
 }
 
 void Engine::NoteFailureLocked(const Request& request, const Arena* home) {

@@ -32,18 +32,21 @@ class FastPath {
  public:
   [[gnu::always_inline]] static void* Allocate(Engine& engine, size_t bytes,
                                                size_t alignment, On... stream) {
-    Shard* const shard = SeatIn(engine);
+    Shard* const shard = ShardOfThread(engine);
     if (shard == nullptr || (alignment & (alignment - 1)) != 0) [[unlikely]] {
       return Slow::Allocate(engine, bytes, alignment, stream...);
     }
     if (!shard->lock.TryEnter(*this_thread.state)) [[unlikely]] {
       return AllocateElsewhere(engine, bytes, alignment, stream...);
     }
-    if (!Admits(shard->heap.gate, stream...)) [[unlikely]] {
+    if (!Admits(shard->heap.fast_path, stream...)) [[unlikely]] {
       return AllocateAndNote(engine, bytes, alignment, *shard, stream...);
     }
     if (Bytes{alignment} > kGranule) {
-      return AllocateAligned(engine, bytes, alignment, *shard, stream...);
+      // PyTorch aligns all that it allocates on a stream.
+      return sizeof...(On) > 0
+                 ? PlaceAligned(engine, bytes, alignment, *shard, stream...)
+                 : AllocateAligned(engine, bytes, alignment, *shard, stream...);
     }
     return Place</*kAligned=*/false>(engine, bytes, alignment, *shard,
                                      stream...);
@@ -52,7 +55,7 @@ class FastPath {
   // Returns 0, or what Slow::Deallocate() does.
   [[gnu::always_inline]] static int Deallocate(Engine& engine, void* pointer,
                                                On... stream) {
-    Shard* const shard = SeatIn(engine);
+    Shard* const shard = ShardOfThread(engine);
     if (shard == nullptr) [[unlikely]]
       return FreeElsewhere(engine, pointer, stream...);
     ThreadState& self = *this_thread.state;
@@ -60,8 +63,7 @@ class FastPath {
       return FreeElsewhere(engine, pointer, stream...);
     Heap& heap = shard->heap;
     ChunkId* const link = heap.arena.LinkTo(AddressOf(pointer));
-    if (!heap.gate.frees || !(heap.gate.Admits(stream) && ...) ||
-        heap.arena[*link].state() != ChunkState::kLive) [[unlikely]] {
+    if (!AdmitsFree(heap, heap.arena[*link], stream...)) [[unlikely]] {
       return FreeAndNote(engine, pointer, *shard, link, stream...);
     }
     if (!heap.arena.TryCache(*link)) return Merge(*shard, link);
@@ -69,19 +71,61 @@ class FastPath {
     return 0;
   }
 
+  // Deallocate() without Slow. Returns the bytes that the buffer was requested
+  // with; or none, changing nothing.
+  [[gnu::always_inline]] static Bytes TryDeallocate(Engine& engine,
+                                                    void* pointer,
+                                                    On... stream) {
+    Shard* const shard = ShardOfThread(engine);
+    if (shard != nullptr && shard->lock.TryEnter(*this_thread.state))
+        [[likely]] {
+      Heap& heap = shard->heap;
+      ChunkId* const link = heap.arena.LinkTo(AddressOf(pointer));
+      if (AdmitsFree(heap, heap.arena[*link], stream...)) [[likely]] {
+        const Bytes requested = heap.arena[*link].requested();
+        if (heap.arena.TryCache(*link)) {
+          shard->lock.Leave(*this_thread.state);
+        } else {
+          Merge(*shard, link);
+        }
+        return requested;
+      }
+      shard->lock.Leave(*this_thread.state);
+    }
+    return engine.TryFree(AddressOf(pointer), std::optional<Stream>(stream...));
+  }
+
  private:
   // Null if the thread has no state yet.
-  static Shard* SeatIn(const Engine& engine) {
-    return engine.seats[this_thread.slot].load(std::memory_order_acquire);
+  static Shard* ShardOfThread(const Engine& engine) {
+    return engine.shard_of_thread[this_thread.slot].load(
+        std::memory_order_acquire);
   }
-  static bool Admits(const Heap::Gate& gate) { return gate.plain_requests; }
-  static bool Admits(const Heap::Gate& gate, Stream stream) {
-    return gate.Admits(stream);
+  static bool Admits(const Heap::FastPathFlags& fast_path) {
+    return fast_path.plain_requests;
+  }
+  static bool Admits(const Heap::FastPathFlags& fast_path, Stream stream) {
+    return fast_path.Admits(stream);
+  }
+
+  [[gnu::always_inline]] static bool AdmitsFree(const Heap& heap,
+                                                const ChunkRecord& chunk,
+                                                On... stream) {
+    return heap.fast_path.AdmitsFree(heap.arena.usage(), chunk) &&
+           (heap.fast_path.Admits(stream) && ...) &&
+           chunk.state() == ChunkState::kLive;
   }
 
   [[gnu::noinline]] static void* AllocateAligned(Engine& engine, size_t bytes,
                                                  size_t alignment, Shard& shard,
                                                  On... stream)
+      ABSL_UNLOCK_FUNCTION(shard.lock) {
+    return PlaceAligned(engine, bytes, alignment, shard, stream...);
+  }
+
+  [[gnu::always_inline]] static void* PlaceAligned(Engine& engine, size_t bytes,
+                                                   size_t alignment,
+                                                   Shard& shard, On... stream)
       ABSL_UNLOCK_FUNCTION(shard.lock) {
     const Arena& arena = shard.heap.arena;
     if (Bytes{alignment} > arena.rules().largest_padded_alignment ||
@@ -131,8 +175,8 @@ class FastPath {
   [[gnu::always_inline]] static void* Finish(Engine& engine, Shard& shard,
                                              ThreadState& self, Address address)
       ABSL_UNLOCK_FUNCTION(shard.lock) {
-    if (shard.heap.OverAllowance()) [[unlikely]]
-      return Sharded(engine).LeaveWithChores(shard, address);
+    if (shard.heap.OverBudget()) [[unlikely]]
+      return Sharded(engine).LeaveAndFinish(shard, address);
     shard.lock.Leave(self);
     return PointerTo(address);
   }
@@ -144,7 +188,7 @@ class FastPath {
     return 0;
   }
 
-  // The detours for when the gate is shut.
+  // The detours for when the flags do not admit a call.
   [[gnu::noinline]] static void* AllocateAndNote(Engine& engine, size_t bytes,
                                                  size_t alignment, Shard& shard,
                                                  On... stream)
@@ -163,7 +207,8 @@ class FastPath {
                                            Shard& shard, ChunkId* link,
                                            On... stream)
       ABSL_UNLOCK_FUNCTION(shard.lock) {
-    if (shard.heap.TryFree(link, std::optional<Stream>{stream...})) {
+    if (shard.heap.TryFree(link, std::optional<Stream>{stream...}) !=
+        kNoBytes) {
       LeaveDetour(engine, shard, kNoAddress);
       return 0;
     }
@@ -173,8 +218,8 @@ class FastPath {
   [[gnu::always_inline]] static void* LeaveDetour(Engine& engine, Shard& shard,
                                                   Address address)
       ABSL_UNLOCK_FUNCTION(shard.lock) {
-    if (shard.heap.HasChores()) [[unlikely]]
-      return Sharded(engine).LeaveWithChores(shard, address);
+    if (shard.heap.HasDeferredWork()) [[unlikely]]
+      return Sharded(engine).LeaveAndFinish(shard, address);
     shard.lock.Leave(*this_thread.state);
     return PointerTo(address);
   }
@@ -190,13 +235,14 @@ class FastPath {
 
   [[gnu::noinline]] static int FreeElsewhere(Engine& engine, void* pointer,
                                              On... stream) {
-    if (engine.TryFree(AddressOf(pointer), std::optional<Stream>(stream...))) {
+    if (engine.TryFree(AddressOf(pointer), std::optional<Stream>(stream...)) !=
+        kNoBytes) {
       return 0;
     }
     return Slow::Deallocate(engine, pointer, stream...);
   }
 
-  // Only such an engine has seats.
+  // Only such an engine gives a thread a shard.
   static ShardedEngine& Sharded(Engine& engine) {
     return static_cast<ShardedEngine&>(engine);
   }

@@ -4,11 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap.h"
 #include "allocator/engine/shard_set.h"
-#include "allocator/streams/pending_frees.h"
-#include "allocator/streams/stream_users.h"
+#include "allocator/engine/shared_state.h"
+#include "allocator/engine/stream_safety.h"
 
 namespace bfc::internal {
 
@@ -18,8 +17,8 @@ namespace bfc::internal {
 //   lock all; Begin(); unlock; Wait(); lock all; Apply(); use the memory; End()
 class Fence {
  public:
-  Fence(Commons& commons, ShardSet& shards)
-      : commons_(commons), shards_(shards) {}
+  Fence(SharedState& shared, ShardSet& shards)
+      : shared_(shared), shards_(shards) {}
   ~Fence();
   Fence(const Fence&) = delete;
   Fence& operator=(const Fence&) = delete;
@@ -35,21 +34,15 @@ class Fence {
   void End(const ShardSet::AllLocked&);
 
  private:
-  bool BeginForAll();
-  bool BeginForOneStream();
   void CountWaiter(int change);
 
-  Commons& commons_;
+  SharedState& shared_;
   ShardSet& shards_;
   int rounds_ = 0;
   bool counted_ = false;
   bool finished_ = false;
   bool covered_all_ = false;
-  // For a lazy device, by shard; else the mark of one.
-  std::vector<Heap::Counts> counts_;
-  Shard* marked_shard_ = nullptr;
-  PendingFrees::Mark mark_;
-  StreamList hopeless_;  // A wait for them has failed.
+  std::vector<StreamSafety::Counts> counts_;  // By shard.
 };
 
 }  // namespace bfc::internal

@@ -1,4 +1,4 @@
-// A heap's tenant, its gate and its figures.
+// A heap's key, its trims and its figures.
 #include "allocator/engine/heap.h"
 
 #include <algorithm>
@@ -16,8 +16,8 @@
 #include "allocator/base/units.h"
 #include "allocator/core/arena.h"
 #include "allocator/core/chunk_table.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap_inline.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/engine/snapshot.h"
 #include "allocator/growth/grower.h"
 #include "allocator/growth/growth_rules.h"
@@ -26,141 +26,78 @@
 namespace bfc::internal {
 namespace {
 
-// Each shard numbers its allocations from its own multiple of this.
-constexpr uint64_t kSerialsPerShard = uint64_t{1} << 48;
-
-std::unique_ptr<Grower> NewGrower(Arena& arena, Commons& commons,
+std::unique_ptr<Grower> NewGrower(Arena& arena, SharedState& shared,
                                   Bytes first_range) {
-  GrowthRules rules = commons.rules.growth;
-  rules.first_range = first_range;
+  GrowthRules rules = shared.rules.growth;
+  rules.first_range = std::min(rules.first_range, first_range);
   return rules.growth == Growth::kPaged
-             ? NewPageGrower(arena, commons.supply, rules)
-             : NewRegionGrower(arena, commons.supply, rules);
+             ? NewPageGrower(arena, shared.supply, rules)
+             : NewRegionGrower(arena, shared.supply, rules);
 }
 
 }  // namespace
 
-Heap::Heap(Commons& commons, Inbox& inbox, Signs& signs, uint32_t index,
-           Bytes first_range)
-    : arena(commons.rules.placement, index * kSerialsPerShard),
-      grower(NewGrower(arena, commons, first_range)),
-      pending(arena, commons.device,
-              [this](ChunkId id, bool shared) {
-                if (shared) {
-                  commons_.supply.Tell(arena[id].extent(),
-                                       MemoryChange::kSettled, tenant_.pool);
+Heap::Heap(SharedState& shared, RemoteFrees& remote_frees, HeapHints& hints,
+           uint32_t index, Bytes first_range)
+    : arena(shared.rules.placement, index * kSerialsPerShard),
+      grower(NewGrower(arena, shared, first_range)),
+      pending(arena, shared.device,
+              [this](ChunkId id, bool was_shared) {
+                if (was_shared) {
+                  shared_.supply.Tell(arena[id].extent(),
+                                      MemoryChange::kSettled,
+                                      safety.key().pool);
                 }
                 Recycle(id);
               }),
-      commons_(commons),
-      inbox_(inbox),
-      signs_(signs),
+      safety(shared, arena, *grower, pending),
+      shared_(shared),
+      remote_frees_(remote_frees),
+      hints_(hints),
       placer_(arena, *grower, pending),
-      poisoned_(commons.supply.poisoner().active()) {
-  grower->holes.on_switch = [this] { UpdateGate(); };
-  Let({});
-}
-
-Heap::~Heap() {
-  // Engine::Stop() has waited for a lazy device.
-  if (!commons_.device.lazy()) pending.Drain();
+      poisoned_(shared.supply.poisoner().active()) {
+  grower->holes.on_switch = [this] { UpdateFastPath(); };
+  if (shared.options.keep_free)
+    grower->on_held_change = grower->holes.on_switch;
+  Reassign({});
 }
 
 bool Heap::HasNoBuffers() const {
   return arena.allocations() == arena.frees() && pending.index().empty();
 }
 
-void Heap::Let(const Tenant& tenant) {
+void Heap::Reassign(const ShardKey& key) {
   assert(HasNoBuffers());
-  CloseInbox();
-  tenant_ = tenant;
-  signs_.tenant_key = tenant.key();
-  pool_released_ = false;
-  fenced_frees_ = arena.frees();
-  grower->pool = tenant.pool;
-  // A graph may write to its pool at any time, also where that is free.
-  grower->safe_below = tenant.pool != Pool::kCommon ? 0
-                       : commons_.device.lazy()     ? arena.usage().actions + 1
-                                                    : UINT64_MAX;
-  UpdateGate();
-}
-
-void Heap::ReleasePool() {
-  pool_released_ = true;
-  if (!commons_.device.lazy()) grower->safe_below = UINT64_MAX;
+  RefuseRemoteFrees();
+  safety.Reassign(key);
+  hints_.key_hash = key.hash();
+  UpdateFastPath();
 }
 
 void Heap::Share() {
-  const Stream stream = *tenant_.stream;
-  CloseInbox();
+  RefuseRemoteFrees();
   Flush();
   arena.Unpark([&](ChunkId id) { placer_.Coalesce(id); });
-
-  // First all that can throw, which leaves a lane that still works.
-  std::vector<ChunkId> unsafe;
-  arena.VisitAll([&](ChunkId id) {
-    if (arena[id].state() == ChunkState::kLive) {
-      users_.emplace(arena[id].address, StreamList{stream});
-      arena[id].set_state(ChunkState::kLiveOnStream);
-    } else if (arena[id].state() == ChunkState::kFree &&
-               arena[id].action_count >= grower->safe_below) {
-      unsafe.push_back(id);
-    }
-  });
-  pending.ReserveFor(stream, unsafe.size());
+  const std::vector<ChunkId> unsafe = safety.PrepareToShare();
   Reserve(static_cast<int>(arena.regions().size()));
-
-  for (const ChunkId id : unsafe) {
-    const Address used_end = arena.RegionAt(arena[id].address)->used_end;
-    if (used_end <= arena[id].address) continue;
-    arena.Detach(id);
-    if (used_end < arena[id].extent().end) {
-      arena.Attach(arena.Split(id, used_end - arena[id].address));
-    }
-    pending.Adopt(id, ++commons_.timing_count, stream);
-  }
-  tenant_ = {};
-  signs_.tenant_key = tenant_.key();
+  safety.Share(unsafe);
+  hints_.key_hash = safety.key().hash();
   grower->holes.Stop();
-}
-
-bool Heap::IsUnfenced() const {
-  if (tenant_.pool != Pool::kCommon && !pool_released_) {
-    return pending.WaitsForStreams();
-  }
-  return grower->held_bytes() != kNoBytes &&
-         (arena.frees() != fenced_frees_ || grower->safe_below == 0 ||
-          pending.WaitsForStreams());
-}
-
-void Heap::Fenced(const Counts& counts) {
-  if (counts.tenant == tenant_ &&
-      (tenant_.pool == Pool::kCommon || counts.pool_released)) {
-    grower->safe_below = std::max(grower->safe_below, counts.actions + 1);
-    fenced_frees_ = std::max(fenced_frees_, counts.frees);
-  }
-  pending.Reach(std::nullopt, counts.timing_count);
-  Unpark();
 }
 
 void Heap::Unpark() {
   arena.Unpark([&](ChunkId id) { Recycle(id); });
 }
 
-bool Heap::Flush() {
-  const bool cached = placer_.FlushCache();
-  return placer_.FlushNursery() || cached;
-}
-
 Bytes Heap::SpareBytes() {
-  if (commons_.device.capturing()) return kNoBytes;
+  if (shared_.device.capturing()) return kNoBytes;
   pending.Poll();
   Flush();
   return grower->SpareBytes();
 }
 
 Bytes Heap::Trim(Bytes bytes) {
-  if (bytes == kNoBytes || commons_.device.capturing()) return kNoBytes;
+  if (bytes == kNoBytes || shared_.device.capturing()) return kNoBytes;
   pending.Poll();
   Flush();
   const Bytes released = grower->Trim(bytes);
@@ -169,50 +106,49 @@ Bytes Heap::Trim(Bytes bytes) {
 }
 
 void Heap::ShrinkTables() {
-  if (!pending.index().empty() || commons_.waiters > 0) return;
-  CloseInbox();
+  if (!pending.index().empty() || shared_.waiters > 0) return;
+  RefuseRemoteFrees();
   Flush();
   grower->holes.Stop();
   if (!arena.Shrink()) return;
-  mail_ = std::vector<ChunkId>();
-  users_.rehash(0);
+  remote_frees_.Shrink();
+  safety.users.rehash(0);
 }
 
 void Heap::TrimExcess() { Trim(Excess()); }
 
-void Heap::UpdateGate() {
-  recording_ = commons_.recording;
-  keep_ = Bytes{commons_.options.keep_free.value_or(UINT64_MAX)} /
-          std::max<uint32_t>(commons_.shard_count, 1);
-  const bool simple = !commons_.recording && !grower->holes.running();
-  const bool open = simple && tenant_.pool == Pool::kCommon;
-  gate = {.plain_requests = open && !tenant_.stream,
-          .frees = simple && !inbox_open_ && !commons_.options.keep_free &&
-                   commons_.waiters == 0};
-  if (open && !commons_.device.has_streams()) {
-    gate.stream_match = 0;
-  } else if (open && tenant_.stream) {
-    gate.stream_mask = UINTPTR_MAX;
-    gate.stream_match = static_cast<uintptr_t>(*tenant_.stream);
+void Heap::UpdateFastPath() {
+  recording_ = shared_.recording;
+  keep_ = Bytes{shared_.options.keep_free.value_or(UINT64_MAX)} /
+          std::max<uint32_t>(shared_.shard_count, 1);
+  excess_below_ = grower->held_bytes() - std::min(grower->held_bytes(), keep_);
+  const ShardKey& key = safety.key();
+  const bool simple = !shared_.recording && !grower->holes.running();
+  const bool open = simple && key.pool == Pool::kCommon;
+  fast_path = {.plain_requests = open && !key.stream};
+  if (simple && !remote_frees_.is_open() && shared_.waiters == 0) {
+    fast_path.frees_down_to = excess_below_;
+  }
+  if (open && !shared_.device.has_streams()) {
+    fast_path.stream_match = 0;
+  } else if (open && key.stream) {
+    fast_path.stream_mask = UINTPTR_MAX;
+    fast_path.stream_match = static_cast<uintptr_t>(*key.stream);
   }
 }
 
 void Heap::EndDetours() {
   detours_ = 0;
-  if (!std::exchange(had_mail_, false)) CloseInbox();
+  if (!remote_frees_.TakeWasUsed()) RefuseRemoteFrees();
   if (grower->holes.running() && !grower->holes.TakeSearched()) {
     grower->holes.Stop();
   }
 }
 
-// A lone shard's allowance is the peak itself.
-bool Heap::StayWithinAllowance() {
-  CollectMail();
-  if (commons_.shard_count != 1) return !OverAllowance();
-  const Usage& usage = arena.usage();
-  allowance = {std::max(allowance.bytes_in_use, usage.bytes_in_use),
-               std::max(allowance.requested_bytes, usage.requested_bytes)};
-  return true;
+bool Heap::StayWithinBudget() {
+  DrainRemoteFrees();
+  if (shared_.shard_count == 1) peak_budget.RaiseTo(arena.usage());
+  return !OverBudget();
 }
 
 Allocation Heap::Describe(ChunkId id) const {
@@ -226,31 +162,22 @@ Allocation Heap::Describe(ChunkId id) const {
       .label = {OpName::FromId(chunk.op_name), chunk.step_id},
       .region = region.ordinal,
       .offset = Raw(chunk.address - region.extent.begin),
-      .stream = StreamOf(chunk.address),
+      .stream = safety.StreamOf(chunk.address),
+      .pool = safety.key().pool,
+      .shared = safety.IsShared(chunk.address),
   };
-}
-
-std::optional<Stream> Heap::StreamOf(Address address) const {
-  const auto users = users_.find(address);
-  if (users == users_.end()) return tenant_.stream;
-  if (users->second.empty()) return std::nullopt;
-  return users->second.front();
-}
-
-uint64_t Heap::PendingFrom() const {
-  return tenant_.stream ? std::max<uint64_t>(grower->safe_below, 1)
-                        : UINT64_MAX;
 }
 
 void Heap::AddStats(Stats& stats) const {
   Bytes largest = pending.index().largest();
   Bytes unsafe = pending.index().bytes();
-  if (tenant_.stream) {
+  if (safety.key().stream) {
     const auto add_run_from = [&](ChunkId id) {
       if (arena[arena[id].previous].idle()) return true;
       VisitPartsOf(IdleRun(arena.chunks(), id),
                    *arena.RegionAt(arena[id].address), grower->held(),
-                   PendingFrom(), [&](Extent part, uint64_t freed_at_count) {
+                   safety.PendingFrom(),
+                   [&](Extent part, uint64_t freed_at_count) {
                      largest = std::max(largest, part.size());
                      if (freed_at_count != 0) unsafe += part.size();
                    });
@@ -272,15 +199,14 @@ void Heap::AddStats(Stats& stats) const {
   stats.largest_alloc_size =
       std::max(stats.largest_alloc_size, Raw(usage.largest_alloc_size));
   constexpr size_t kBytesPerUser = 96;
-  stats.metadata_bytes +=
-      arena.metadata_bytes() + grower->held().metadata_bytes() +
-      grower->holes.metadata_bytes() + pending.index().metadata_bytes() +
-      users_.size() * kBytesPerUser;
+  stats.metadata_bytes += arena.metadata_bytes() + grower->metadata_bytes() +
+                          pending.index().metadata_bytes() +
+                          safety.users.size() * kBytesPerUser;
 }
 
 ArenaCopy Heap::Copy() {
-  const MutexLock lock(inbox_.mutex());
-  return {arena, grower->held(), PendingFrom()};
+  const MutexLock lock(remote_frees_.mutex());
+  return {arena, grower->held(), safety.PendingFrom()};
 }
 
 }  // namespace bfc::internal

@@ -1,13 +1,14 @@
 #ifndef BFC_ALLOCATOR_ENGINE_HEAP_H_
 #define BFC_ALLOCATOR_ENGINE_HEAP_H_
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "allocator/base/allocation.h"
 #include "allocator/base/extent.h"
@@ -17,28 +18,38 @@
 #include "allocator/base/units.h"
 #include "allocator/core/arena.h"
 #include "allocator/core/chunk_table.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/journal.h"
+#include "allocator/engine/peaks.h"
 #include "allocator/engine/placer.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/engine/snapshot.h"
+#include "allocator/engine/stream_safety.h"
 #include "allocator/growth/grower.h"
 #include "allocator/streams/pending_frees.h"
-#include "allocator/streams/stream_users.h"
-#include "allocator/threads/inbox.h"
+#include "allocator/threads/remote_frees.h"
 
 namespace bfc::internal {
 
 // What any thread may read of a heap without its lock. All are hints, to be
 // checked under the lock.
-struct alignas(64) Signs {
+struct alignas(64) HeapHints {
+  // Around the regions of one zone.
+  struct Span {
+    bool Contains(Address address) const {
+      return lowest.load(std::memory_order_relaxed) <= address &&
+             address < highest.load(std::memory_order_relaxed);
+    }
+
+    std::atomic<Address> lowest = Address{UINT64_MAX};
+    std::atomic<Address> highest = Address{0};
+  };
+
   bool MayContain(Address address) const {
-    return lowest.load(std::memory_order_relaxed) <= address &&
-           address < highest.load(std::memory_order_relaxed);
+    return spans[0].Contains(address) || spans[1].Contains(address);
   }
 
-  std::atomic<Address> lowest = Address{UINT64_MAX};
-  std::atomic<Address> highest = Address{0};
-  std::atomic<uint64_t> tenant_key = 0;
+  std::array<Span, 2> spans;
+  std::atomic<uint64_t> key_hash = 0;
   std::atomic<bool> wants_events = false;
 };
 
@@ -50,20 +61,27 @@ struct alignas(64) Signs {
 // heap_inline.h the methods that are declared inline.
 class Heap {
  public:
+  // Each shard numbers its allocations from its own multiple of this.
+  static constexpr uint64_t kSerialsPerShard = uint64_t{1} << 48;
+
   // Which calls need nothing done but placing and counting.
-  struct Gate {
+  struct FastPathFlags {
     bool Admits(Stream stream) const {
       return (static_cast<uintptr_t>(stream) & stream_mask) == stream_match;
     }
 
+    bool AdmitsFree(const Usage& usage, const ChunkRecord& chunk) const {
+      return usage.bytes_in_use - chunk.size >= frees_down_to;
+    }
+
     bool plain_requests = false;
-    bool frees = false;
+    Bytes frees_down_to{UINT64_MAX};  // Of bytes in use.
     uintptr_t stream_mask = 0;
     uintptr_t stream_match = 1;
   };
 
   // What is left to do after a call, once the lock is let go.
-  struct Chores {
+  struct DeferredWork {
     explicit operator bool() const { return settle | cut_journal | trim; }
 
     bool settle = false;
@@ -71,18 +89,8 @@ class Heap {
     bool trim = false;
   };
 
-  // How far it had come at some moment.
-  struct Counts {
-    Tenant tenant;
-    bool pool_released = false;
-    uint64_t actions = 0;
-    uint64_t frees = 0;
-    uint64_t timing_count = 0;
-  };
-
-  Heap(Commons& commons, Inbox& inbox, Signs& signs, uint32_t index,
-       Bytes first_range);
-  ~Heap();
+  Heap(SharedState& shared, RemoteFrees& remote_frees, HeapHints& hints,
+       uint32_t index, Bytes first_range);
 
   // Allocating. Each gives kNoAddress if it fails.
   //
@@ -90,85 +98,76 @@ class Heap {
   inline Address TryAllocate(Bytes bytes, size_t alignment,
                              std::optional<Stream> stream,
                              const OpLabel& label);
-  // The same, but it may leave a gap for the alignment, or renew the nursery.
-  Address TryHarder(const Request& request) noexcept;
+  // The same, but it may leave a gap for the alignment.
+  Address TryAllocateSlow(const Request& request) noexcept;
   // Where the policy puts it. Without `donors`, only in memory that is held.
-  Address Allocate(const Want& want, std::optional<Grower::Donors> donors);
-  // By best fit, for any tenant. Without `donors`, the same.
-  Address Lend(const Want& want, std::optional<Grower::Donors> donors);
-  // The same in memory that this lane's work may still be using, having told
+  Address Allocate(const RoundedRequest& rounded,
+                   std::optional<Grower::Donors> donors);
+  // By best fit, for any stream. Without `donors`, the same.
+  Address Lend(const RoundedRequest& rounded,
+               std::optional<Grower::Donors> donors);
+  // The same in memory that this shard's work may still be using, having told
   // the device to put the request's stream behind that work.
-  Address LendInOrder(const Want& want);
+  Address LendInOrder(const RoundedRequest& rounded);
   // The last resort: anywhere at all that the request can go, in O(holes).
-  Address Scavenge(const Want& want, Grower::Donors donors);
+  Address AllocateAnywhere(const RoundedRequest& rounded,
+                           Grower::Donors donors);
   // Only if all of it is free.
-  Address AllocateAt(Address address, const Want& want);
+  Address AllocateAt(Address address, const RoundedRequest& rounded);
 
   // Freeing. False, changing nothing, if no live buffer is at `address`.
   //
   // Only a buffer that has no stream to wait for, by its link in the arena.
-  inline bool TryFree(ChunkId* link, std::optional<Stream> stream);
+  // It calls no backing or watcher, and returns the bytes requested, or none.
+  inline Bytes TryFree(ChunkId* link, std::optional<Stream> stream);
   bool Free(Address address, std::optional<Stream> stream);
   bool RecordStream(Address address, Stream stream);
-  void NoteAlive(Stream stream);
+  // Empty for all streams.
+  void NoteAlive(std::optional<Stream> stream);
   // Lets other threads free without the lock, for as long as they go on to.
-  void OpenInbox();
-  void CloseInbox();
-  void CollectMail() {
-    if (inbox_.has_mail()) FreePosted();
+  void AcceptRemoteFrees();
+  void RefuseRemoteFrees();
+  void DrainRemoteFrees() {
+    if (remote_frees_.any_posted()) FreePosted();
   }
 
   // The rest.
-  const Tenant& tenant() const { return tenant_; }
   bool Serves(std::optional<Stream> stream) const {
-    return tenant_.pool == Pool::kCommon && IsOwn(stream);
+    return safety.key().pool == Pool::kCommon && safety.IsOwn(stream);
   }
   bool HasNoBuffers() const;
-  // Requires HasNoBuffers(), and that the memory is safe for the new tenant.
-  void Let(const Tenant& tenant);
-  // The pool's free memory may now go to others.
-  void ReleasePool();
-  bool pool_released() const { return pool_released_; }
-  // Makes a lane serve all streams, each through its pending chunks.
+  // StreamSafety describes these two.
+  void Reassign(const ShardKey& key);
   void Share();
-
-  // Whether the device may be using memory that has been freed here.
-  bool IsUnfenced() const;
-  Counts counts() const {
-    return {tenant_, pool_released_, arena.usage().actions, arena.frees(),
-            commons_.timing_count};
-  }
-  // The device has finished all work queued before `counts` were read.
-  void Fenced(const Counts& counts);
   // Merges what was parked, as far as it cannot spoil another thread's wait.
   void Unpark();
-  // Merges the cache and the nursery. False if they held nothing.
-  bool Flush();
+  // Merges the cache. False if it held nothing.
+  bool Flush() { return placer_.FlushCache(); }
+  Bytes IdleBytes() const {
+    return grower->held_bytes() - arena.usage().bytes_in_use -
+           pending.index().bytes();
+  }
   Bytes SpareBytes();
   Bytes Trim(Bytes bytes);
   // Trims only what Options::keep_free does not allow.
   void TrimExcess();
   void ShrinkTables();
 
-  // To be called when what Commons says has changed.
-  void UpdateGate();
-  bool OverAllowance() const {
-    return arena.usage().bytes_in_use > allowance.bytes_in_use ||
-           arena.usage().requested_bytes > allowance.requested_bytes;
-  }
+  // To be called when what SharedState says has changed.
+  void UpdateFastPath();
+  bool OverBudget() const { return peak_budget.IsExceededBy(arena.usage()); }
   // A trace must show the peak that the statistics do, so while one is recorded
   // an allocation that could be a peak is made with all shards locked.
   bool NeedsAllLocks(Bytes bytes, Bytes size) const {
     return recording_ &&
-           commons_.shard_count.load(std::memory_order_relaxed) > 1 &&
-           (arena.usage().bytes_in_use + size > allowance.bytes_in_use ||
-            arena.usage().requested_bytes + bytes > allowance.requested_bytes);
+           shared_.shard_count.load(std::memory_order_relaxed) > 1 &&
+           peak_budget.IsExceededBy(arena.usage(), {size, bytes});
   }
-  bool HasChores() const {
-    return OverAllowance() || journal.full() || wants_trim_;
+  bool HasDeferredWork() const {
+    return OverBudget() || journal.full() || wants_trim_;
   }
-  Chores TakeChores() {
-    return {OverAllowance() && !StayWithinAllowance(), journal.full(),
+  DeferredWork TakeDeferredWork() {
+    return {OverBudget() && !StayWithinBudget(), journal.full(),
             std::exchange(wants_trim_, false)};
   }
 
@@ -176,65 +175,54 @@ class Heap {
   void AddStats(Stats& stats) const;
   ArenaCopy Copy();
 
-  Gate gate;
-  // What it may have out before the whole allocator could be at a peak.
-  Totals allowance;
+  FastPathFlags fast_path;
+  PeakBudget peak_budget;
   Arena arena;
   const std::unique_ptr<Grower> grower;
   PendingFrees pending;
+  StreamSafety safety;
   JournalPage journal;
 
  private:
   static constexpr uint32_t kDetoursBetweenLooks = 16384;
 
-  // Whether a buffer of this stream is safe for the tenant once it is freed.
-  bool IsOwn(std::optional<Stream> stream) const {
-    return stream == tenant_.stream || !commons_.device.has_streams();
-  }
-  // The action count from which free chunks are not safe for other streams.
-  uint64_t PendingFrom() const;
-  uint64_t SafeBelowFor(const Want& want) const;
   void Reserve(int more_records = 0);
   bool IsFresh(const Place& place) const;
-  bool Extend(Bytes size, Grower::Donors donors);
-  Address AllocateIn(const std::optional<Place>& place, const Want& want,
+  bool Extend(Bytes size, Zone zone, Grower::Donors donors);
+  Address AllocateIn(const std::optional<Place>& place,
+                     const RoundedRequest& rounded,
                      std::optional<Grower::Donors> donors);
 
   inline void NoteAllocation(Bytes bytes, size_t alignment,
                              std::optional<Stream> stream,
                              const OpLabel& label);
 
-  std::optional<Stream> StreamOf(Address address) const;
-  inline bool Claim(ChunkRecord& chunk, ChunkState state) const;
+  inline Bytes FreeUnshared(ChunkId* link, std::optional<Stream> stream);
   inline void NoteFree(uint64_t id, std::optional<Stream> stream);
   inline void FreeOwn(ChunkId* link);
   void FreeAfterStreams(ChunkId id, std::optional<Stream> named);
   void FreePosted();
   void Recycle(ChunkId id) noexcept;
-  inline Bytes Excess() const;
+  Bytes Excess() const { return IdleBytes() - std::min(IdleBytes(), keep_); }
+  bool MayLeaveExcess(const ChunkRecord& chunk) const {
+    return arena.usage().bytes_in_use - chunk.size < excess_below_;
+  }
   void ShedExcess(ChunkId hole) noexcept;
   // Ends what takes calls off the fast path, if it is no longer needed.
   void EndDetours();
-  bool StayWithinAllowance();
+  bool StayWithinBudget();
 
-  Commons& commons_;
-  Inbox& inbox_;
-  Signs& signs_;
+  SharedState& shared_;
+  RemoteFrees& remote_frees_;
+  HeapHints& hints_;
   Placer placer_;
-  // From Commons, which is some loads further away.
+  // From SharedState, which is some loads further away.
   const bool poisoned_;
   bool recording_ = false;
-  Bytes keep_{};  // This shard's share of Options::keep_free.
-  Tenant tenant_;
-
-  StreamUsers users_;
-  std::vector<ChunkId> mail_;
-  bool pool_released_ = false;
-  bool inbox_open_ = false;
-  bool had_mail_ = false;
+  Bytes keep_{};          // This shard's share of Options::keep_free.
+  Bytes excess_below_{};  // Of bytes in use.
   bool wants_trim_ = false;
   uint32_t detours_ = 0;
-  uint64_t fenced_frees_ = 0;
 };
 
 }  // namespace bfc::internal

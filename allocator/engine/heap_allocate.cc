@@ -23,88 +23,98 @@
 
 namespace bfc::internal {
 
-Address Heap::TryHarder(const Request& request) noexcept try {
-  CollectMail();
+Address Heap::TryAllocateSlow(const Request& request) noexcept try {
+  DrainRemoteFrees();
   // Allocate() would first ask the device about what is pending.
   if (!arena.IsUsual(Bytes{request.bytes}) || !pending.index().empty()) {
     return kNoAddress;
   }
-  const Want want(request, arena.rules());
-  if (NeedsAllLocks(want.bytes(), want.size)) return kNoAddress;
+  const RoundedRequest rounded(request, arena.rules());
+  if (NeedsAllLocks(rounded.bytes(), rounded.size)) return kNoAddress;
   Reserve();
-  const std::optional<Place> place = placer_.Usual(want);
+  const std::optional<Place> place = placer_.Usual(rounded);
   if (!place || IsFresh(*place)) return kNoAddress;
-  return AllocateIn(place, want, std::nullopt);
+  return AllocateIn(place, rounded, std::nullopt);
 } catch (const std::bad_alloc&) {
   return kNoAddress;
 }
 
-Address Heap::Allocate(const Want& want, std::optional<Grower::Donors> donors) {
-  if (want.size > commons_.supply.limit()) return kNoAddress;
-  if (want.request.stream) NoteAlive(*want.request.stream);
+Address Heap::Allocate(const RoundedRequest& rounded,
+                       std::optional<Grower::Donors> donors) {
+  if (rounded.size > shared_.supply.limit()) return kNoAddress;
+  if (rounded.request.stream) NoteAlive(*rounded.request.stream);
   pending.Poll();
   Reserve();
-  std::optional<Place> place = placer_.Usual(want);
-  // The cache must not be why the pool spreads.
-  if ((!place || IsFresh(*place)) && placer_.FlushCache()) {
+  std::optional<Place> place = placer_.Usual(rounded);
+  // The cache must not be why its zone spreads.
+  const Zone zone = arena.ZoneFor(rounded.size);
+  if ((!place || IsFresh(*place)) && zone == arena.ZoneFor(kGranule) &&
+      placer_.FlushCache()) {
     Reserve();
-    place = placer_.Usual(want);
+    place = placer_.Usual(rounded);
   }
-  if (!place && donors && Extend(want.safe_size(), *donors)) {
-    place = placer_.Usual(want);
+  if (!place && donors && Extend(rounded.safe_size(), zone, *donors)) {
+    place = placer_.Usual(rounded);
   }
-  return AllocateIn(place, want, donors);
-}
-
-Address Heap::Lend(const Want& want, std::optional<Grower::Donors> donors) {
-  return AllocateIn(placer_.Best(want, SafeBelowFor(want)), want, donors);
-}
-
-Address Heap::LendInOrder(const Want& want) {
-  if (!tenant_.stream || !want.request.stream) return kNoAddress;
-  const std::optional<Place> place = placer_.Best(want, UINT64_MAX);
-  if (!place || !grower->Holds(place->extent) ||
-      !commons_.device.events().OrderAfterAll(*want.request.stream)) {
+  if (place && arena[place->chunk].idle() &&
+      arena[place->chunk].action_count >=
+          safety.SafeBelowFor(rounded.request.stream)) {
     return kNoAddress;
   }
-  return AllocateIn(place, want, std::nullopt);
+  return AllocateIn(place, rounded, donors);
 }
 
-Address Heap::Scavenge(const Want& want, Grower::Donors donors) {
+Address Heap::Lend(const RoundedRequest& rounded,
+                   std::optional<Grower::Donors> donors) {
+  return AllocateIn(
+      placer_.Best(rounded, safety.SafeBelowFor(rounded.request.stream)),
+      rounded, donors);
+}
+
+Address Heap::LendInOrder(const RoundedRequest& rounded) {
+  if (!shared_.device.has_streams() || !rounded.request.stream)
+    return kNoAddress;
+  const std::optional<Place> place = placer_.Best(rounded, UINT64_MAX);
+  if (!place || !grower->Holds(place->extent) ||
+      !shared_.device.events().OrderAfterAll(*rounded.request.stream)) {
+    return kNoAddress;
+  }
+  return AllocateIn(place, rounded, std::nullopt);
+}
+
+Address Heap::AllocateAnywhere(const RoundedRequest& rounded,
+                               Grower::Donors donors) {
   Flush();
   const auto needing_fewest_pages = [&] {
-    return placer_.NeedingFewestPages(want, commons_.supply.unit(),
-                                      SafeBelowFor(want));
+    return placer_.NeedingFewestPages(
+        rounded, shared_.supply.unit(),
+        safety.SafeBelowFor(rounded.request.stream));
   };
   // A fresh region may happen to be aligned, and so need no slack.
-  if (want.alignment > kGranule && commons_.options.growth != Growth::kPaged &&
-      !needing_fewest_pages()) {
-    Extend(want.size, donors);
+  if (rounded.alignment > kGranule &&
+      shared_.options.growth != Growth::kPaged && !needing_fewest_pages()) {
+    Extend(rounded.size, Zone::kLarge, donors);
   }
-  Address address = AllocateIn(placer_.InPending(want), want, donors);
+  Address address = AllocateIn(placer_.InPending(rounded), rounded, donors);
   if (address == kNoAddress) {
-    address = AllocateIn(needing_fewest_pages(), want, donors);
+    address = AllocateIn(needing_fewest_pages(), rounded, donors);
   }
   if (address == kNoAddress) {
-    address = AllocateIn(placer_.AcrossPending(want), want, donors);
+    address = AllocateIn(placer_.AcrossPending(rounded), rounded, donors);
   }
   return address;
 }
 
-Address Heap::AllocateAt(Address address, const Want& want) {
+Address Heap::AllocateAt(Address address, const RoundedRequest& rounded) {
   pending.Poll();
   Flush();
   const Place place = {arena.FindContaining(address),
-                       Extent::At(address, want.size)};
+                       Extent::At(address, rounded.size)};
   const ChunkRecord& chunk = arena[place.chunk];
   const bool free = chunk.state() == ChunkState::kFree ||
-                    pending.MayTake(want.request, chunk);
+                    pending.MayTake(rounded.request, chunk);
   if (!free || place.extent.end > chunk.extent().end) return kNoAddress;
-  return AllocateIn(place, want, Grower::Donors());
-}
-
-uint64_t Heap::SafeBelowFor(const Want& want) const {
-  return IsOwn(want.request.stream) ? UINT64_MAX : PendingFrom();
+  return AllocateIn(place, rounded, Grower::Donors());
 }
 
 bool Heap::IsFresh(const Place& place) const {
@@ -112,50 +122,48 @@ bool Heap::IsFresh(const Place& place) const {
 }
 
 void Heap::Reserve(int more_records) {
-  if (arena.IsReserved(more_records)) return;
-  const MutexLock lock(inbox_.mutex());
-  // The records may move even if the buckets then cannot grow.
-  inbox_.Close();
-  arena.Reserve(more_records);
-  if (inbox_open_)
-    inbox_.Open(arena.live_view(), tenant_.stream,
-                commons_.device.has_streams());
+  if (!arena.IsReserved(more_records))
+    remote_frees_.Reserve(arena, more_records);
 }
 
-bool Heap::Extend(Bytes size, Grower::Donors donors) {
+bool Heap::Extend(Bytes size, Zone zone, Grower::Donors donors) {
   Reserve();
-  if (!grower->Extend(size, donors)) return false;
-  signs_.lowest =
-      std::min<Address>(signs_.lowest, arena.regions().begin()->first);
-  signs_.highest = std::max<Address>(
-      signs_.highest, arena.regions().rbegin()->second.extent.end);
+  if (!grower->Extend(size, zone, donors)) return false;
+  HeapHints::Span& span = hints_.spans[static_cast<size_t>(zone)];
+  for (const auto& [address, region] : arena.regions()) {
+    if (region.zone != zone) continue;
+    span.lowest = std::min<Address>(span.lowest, address);
+    span.highest = std::max<Address>(span.highest, region.extent.end);
+  }
   return true;
 }
 
-Address Heap::AllocateIn(const std::optional<Place>& place, const Want& want,
+Address Heap::AllocateIn(const std::optional<Place>& place,
+                         const RoundedRequest& rounded,
                          std::optional<Grower::Donors> donors) {
   if (!place || (!donors && !grower->Holds(place->extent))) return kNoAddress;
   const Address address = place->extent.begin;
-  const std::optional<Stream> stream = want.request.stream;
-  const bool guest = !IsOwn(stream);
+  const std::optional<Stream> stream = rounded.request.stream;
+  const bool guest = !safety.IsOwn(stream);
+  grower->NoteUse(place->extent);
   Reserve();
   if (!pending.index().empty()) pending.index().Reserve(2);
   if (guest) {
-    users_.emplace(address, stream ? StreamList{*stream} : StreamList{});
+    safety.users.emplace(address, stream ? StreamList{*stream} : StreamList{});
   }
-  absl::Cleanup forget_users = [&] { users_.erase(address); };
+  absl::Cleanup forget_users = [&] { safety.users.erase(address); };
   if (donors && !grower->Back(place->extent, *donors)) return kNoAddress;
   std::move(forget_users).Cancel();
 
   const ChunkId id = placer_.Cut(*place);
   const OpLabel& label = ThreadState::Current().label;
-  arena.Allocate(id, want.bytes(), label);
+  arena.Allocate(id, rounded.bytes(), label);
   if (guest) arena[id].set_state(ChunkState::kLiveOnStream);
   placer_.RefreshAfter(id);
-  const Poisoner& poisoner = commons_.supply.poisoner();
+  const Poisoner& poisoner = shared_.supply.poisoner();
   poisoner.Forbid(arena[id].extent());
-  poisoner.Allow(Extent::At(address, want.bytes()));
-  NoteAllocation(want.bytes(), want.request.alignment, stream, label);
+  poisoner.Allow(Extent::At(address, rounded.bytes()));
+  NoteAllocation(rounded.bytes(), rounded.request.alignment, stream, label);
   return address;
 }
 

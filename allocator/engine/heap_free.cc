@@ -24,135 +24,110 @@ bool Heap::Free(Address address, std::optional<Stream> stream) {
   const ChunkId id = arena.FindLive(address);
   if (arena[id].state() == ChunkState::kLiveOnStream) {
     const uint64_t allocation_id = arena[id].allocation_id;
-    const std::optional<Stream> own = StreamOf(address);
+    const std::optional<Stream> own = safety.StreamOf(address);
     FreeAfterStreams(id, stream);
     NoteFree(allocation_id, stream ? stream : own);
     return true;
   }
-  if (!commons_.options.timestamps)
-    return TryFree(arena.LinkTo(address), stream);
+  if (!shared_.options.timestamps) {
+    return FreeUnshared(arena.LinkTo(address), stream) != kNoBytes;
+  }
   if (id == kNoChunk) return false;
   const uint64_t allocation_id = arena[id].allocation_id;
-  pending.HoldForFrontier(id, ++commons_.timing_count);
-  pending.AdvanceFrontier(commons_.safe_frontier);
+  pending.HoldForFrontier(id, ++shared_.timing_count);
+  pending.AdvanceFrontier(shared_.safe_frontier);
   NoteFree(allocation_id, stream);
   return true;
 }
 
 void Heap::FreeAfterStreams(ChunkId id, std::optional<Stream> named) {
-  const auto users = users_.find(arena[id].address);
+  const auto users = safety.users.find(arena[id].address);
   StreamList awaited = users->second;
   const bool shared = awaited.size() > 1;
-  // What comes back to a lane may still be in use by the lane's own stream;
-  // unless the lane may be shared by then.
-  if (tenant_.stream && !(shared && commons_.rules.one_arena)) {
-    std::erase(awaited, *tenant_.stream);
-  }
+  // What comes back to a stream's shard may still be in use by that stream;
+  // unless the shard may serve all streams by then.
+  const std::optional<Stream> own = safety.key().stream;
+  if (own && !(shared && shared_.rules.one_arena)) std::erase(awaited, *own);
   if (awaited.empty()) {
     FreeOwn(arena.LinkTo(users->first));
   } else if (shared) {
-    pending.HoldShared(id, ++commons_.timing_count, awaited);
-    if (named) pending.NoteAlive(*named);
-    signs_.wants_events = pending.WantsEvents();
+    pending.HoldShared(id, ++shared_.timing_count, awaited);
+    for (const Stream stream : awaited) {
+      if (stream == named || shared_.streams_trusted) pending.NoteAlive(stream);
+    }
+    hints_.wants_events = pending.WantsEvents();
   } else {
-    pending.HoldForStream(id, ++commons_.timing_count, awaited.front());
+    pending.HoldForStream(id, ++shared_.timing_count, awaited.front());
   }
-  users_.erase(users);
-  if (shared || !commons_.device.lazy()) pending.Poll();
+  ++safety.frees_on_streams;
+  safety.users.erase(users);
+  if (shared) pending.Poll();
 }
 
 bool Heap::RecordStream(Address address, Stream stream) {
   const ChunkId id = arena.FindLive(address);
   if (id == kNoChunk) return false;
   if (arena[id].state() == ChunkState::kLiveOnStream) {
-    StreamList& streams = users_.at(address);
+    StreamList& streams = safety.users.at(address);
     if (!Contains(streams, stream)) streams.push_back(stream);
     return true;
   }
-  if (IsOwn(stream)) return true;
-  users_.emplace(address, tenant_.stream ? StreamList{*tenant_.stream, stream}
-                                         : StreamList{stream});
-  if (Claim(arena[id], ChunkState::kLiveOnStream)) return true;
-  users_.erase(address);
+  if (safety.IsOwn(stream)) return true;
+  const std::optional<Stream> own = safety.key().stream;
+  safety.users.emplace(address,
+                       own ? StreamList{*own, stream} : StreamList{stream});
+  if (remote_frees_.Claim(arena[id], ChunkState::kLiveOnStream)) return true;
+  safety.users.erase(address);
   return false;
 }
 
-void Heap::NoteAlive(Stream stream) {
-  if (!signs_.wants_events.load(std::memory_order_relaxed)) return;
-  pending.NoteAlive(stream);
-  signs_.wants_events = pending.WantsEvents();
+void Heap::NoteAlive(std::optional<Stream> stream) {
+  if (!hints_.wants_events.load(std::memory_order_relaxed)) return;
+  stream ? pending.NoteAlive(*stream) : pending.NoteAllAlive();
+  hints_.wants_events = pending.WantsEvents();
   pending.Poll();
 }
 
-void Heap::OpenInbox() {
+void Heap::AcceptRemoteFrees() {
   // These need something done at the moment of each free.
-  if (commons_.recording || commons_.observed || commons_.options.keep_free ||
-      commons_.options.timestamps || commons_.supply.poisoner().active()) {
+  if (shared_.recording || shared_.observed || shared_.options.keep_free ||
+      shared_.options.timestamps || shared_.supply.poisoner().active()) {
     return;
   }
-  inbox_open_ = had_mail_ = true;
-  UpdateGate();
-  const MutexLock lock(inbox_.mutex());
-  inbox_.Open(arena.live_view(), tenant_.stream, commons_.device.has_streams());
+  remote_frees_.Open(arena, safety.key().stream, shared_.device.has_streams());
+  UpdateFastPath();
 }
 
-void Heap::CloseInbox() {
-  if (!inbox_open_) return;
-  {
-    const MutexLock lock(inbox_.mutex());
-    inbox_.Close();
-  }
-  CollectMail();
-  inbox_open_ = false;
-  UpdateGate();
+void Heap::RefuseRemoteFrees() {
+  if (!remote_frees_.is_open()) return;
+  remote_frees_.Close();
+  DrainRemoteFrees();
+  UpdateFastPath();
 }
 
 void Heap::FreePosted() {
-  inbox_.Collect(mail_);
-  // The records are in the cache of the core that marked them.
-  constexpr size_t kAhead = 8;
-  for (size_t index = 0; index < mail_.size(); ++index) {
-    if (index + kAhead < mail_.size()) {
-      __builtin_prefetch(&arena[mail_[index + kAhead]], /*rw=*/1);
-    }
-    assert(arena[mail_[index]].state() == ChunkState::kLeaving);
-    FreeOwn(arena.LinkTo(arena[mail_[index]].address));
-  }
-  mail_.clear();
-  had_mail_ = true;
+  remote_frees_.Drain(arena, [&](ChunkId id) {
+    assert(arena[id].state() == ChunkState::kLeaving);
+    FreeOwn(arena.LinkTo(arena[id].address));
+  });
 }
 
-// While a thread waits for the device, a chunk that is freed must not merge
-// with the holes that the wait is for: they would be unsafe again.
 void Heap::Recycle(ChunkId id) noexcept {
-  commons_.supply.poisoner().Forbid(arena[id].extent());
-  if (commons_.waiters > 0 && tenant_.pool == Pool::kCommon &&
-      arena[id].action_count >= grower->safe_below) {
-    return arena.Park(id);
-  }
+  shared_.supply.poisoner().Forbid(arena[id].extent());
+  if (safety.MustPark(arena[id])) return arena.Park(id);
   const ChunkId hole = placer_.Coalesce(id);
   if (Excess() != kNoBytes) ShedExcess(hole);
 }
 
 void Heap::ShedExcess(ChunkId hole) noexcept try {
-  if (commons_.device.capturing()) return;
-  if (const ChunkId nursery = arena.nursery();
-      nursery != kNoChunk &&
-      (arena[hole].next == nursery || arena[hole].previous == nursery)) {
-    const Bytes page_size = commons_.supply.unit();
-    const IdleRun run(arena.chunks(), StartOfIdleRun(arena.chunks(), nursery));
-    if (!run.extent.PagesInside(page_size)
-             .Within(arena[nursery].extent().PagesTouched(page_size))
-             .empty()) {
-      hole = placer_.Coalesce(arena.ReplaceNursery(kNoChunk));
-    }
-  }
-  if (!grower->HasSpare(hole)) return;
-  if (arena[hole].action_count < grower->safe_below) {
-    grower->TrimChunk(hole, Excess());
-  } else if (tenant_.pool == Pool::kCommon) {
-    wants_trim_ = true;  // That takes a wait for the device.
-  }
+  if (shared_.device.capturing()) return;
+  const bool safe = arena[hole].action_count < grower->safe_below;
+  const bool spare = grower->HasSpare(hole);
+  if (safe && spare) grower->TrimChunk(hole, Excess());
+  // The rest takes a wait for the device, or emptying the cache.
+  wants_trim_ |=
+      safety.key().pool == Pool::kCommon &&
+      ((spare && !safe) || (arena.MayHaveCached() && Excess() != kNoBytes));
 } catch (const std::bad_alloc&) {
   return;  // The memory stays in the pool.
 }

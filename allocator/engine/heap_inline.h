@@ -25,7 +25,7 @@ namespace bfc::internal {
   if (recording_) {
     journal.Append({JournalEntry::Kind::kAllocate, arena.usage().allocations,
                     Raw(bytes), label.op_name, alignment, stream},
-                   commons_.shard_count.load(std::memory_order_relaxed) > 1);
+                   shared_.shard_count.load(std::memory_order_relaxed) > 1);
   }
 }
 
@@ -51,52 +51,47 @@ namespace bfc::internal {
   return address;
 }
 
-// Another thread may be freeing the same buffer through the inbox.
-[[gnu::always_inline]] inline bool Heap::Claim(ChunkRecord& chunk,
-                                               ChunkState state) const {
-  if (inbox_open_) return Change(chunk.shared_state, ChunkState::kLive, state);
-  if (chunk.state() != ChunkState::kLive) return false;
-  chunk.set_state(state);
-  return true;
-}
-
 [[gnu::always_inline]] inline void Heap::NoteFree(
     uint64_t id, std::optional<Stream> stream) {
   if (recording_) {
     journal.Append(
         {.kind = JournalEntry::Kind::kFree, .id = id, .stream = stream},
-        commons_.shard_count.load(std::memory_order_relaxed) > 1);
+        shared_.shard_count.load(std::memory_order_relaxed) > 1);
   }
 }
 
 [[gnu::always_inline]] inline void Heap::FreeOwn(ChunkId* link) {
   const ChunkId id = *link;
-  if (commons_.waiters > 0) [[unlikely]] {
+  if (shared_.waiters > 0) [[unlikely]] {
     arena.Retire(id);
     return Recycle(id);
   }
   if (poisoned_) [[unlikely]]
-    commons_.supply.poisoner().Forbid(arena[id].extent());
-  if (arena.TryCache(id)) return;
+    shared_.supply.poisoner().Forbid(arena[id].extent());
+  const bool may_shed = MayLeaveExcess(arena[id]);
+  if (!may_shed && arena.TryCache(id)) return;
   const ChunkId hole = arena.FreeAndMerge(link);
   if (grower->holes.running()) grower->holes.Note(hole);
-  if (Excess() != kNoBytes) ShedExcess(hole);
+  if (may_shed && Excess() != kNoBytes) ShedExcess(hole);
 }
 
-[[gnu::always_inline]] inline bool Heap::TryFree(ChunkId* link,
-                                                 std::optional<Stream> stream) {
-  if (stream && !IsOwn(stream)) return false;
-  if (!Claim(arena[*link], ChunkState::kLeaving)) return false;
-  NoteFree(arena[*link].allocation_id, stream ? stream : tenant_.stream);
+[[gnu::always_inline]] inline Bytes Heap::FreeUnshared(
+    ChunkId* link, std::optional<Stream> stream) {
+  ChunkRecord& chunk = arena[*link];
+  if ((stream && !safety.IsOwn(stream)) ||
+      !remote_frees_.Claim(chunk, ChunkState::kLeaving)) {
+    return kNoBytes;
+  }
+  const Bytes requested = chunk.requested();
+  NoteFree(chunk.allocation_id, stream ? stream : safety.key().stream);
   FreeOwn(link);
   if (++detours_ == kDetoursBetweenLooks) EndDetours();
-  return true;
+  return requested;
 }
 
-[[gnu::always_inline]] inline Bytes Heap::Excess() const {
-  const Bytes free = grower->held_bytes() - arena.usage().bytes_in_use -
-                     pending.index().bytes();
-  return free - std::min(free, keep_);
+[[gnu::always_inline]] inline Bytes Heap::TryFree(
+    ChunkId* link, std::optional<Stream> stream) {
+  return MayLeaveExcess(arena[*link]) ? kNoBytes : FreeUnshared(link, stream);
 }
 
 }  // namespace bfc::internal

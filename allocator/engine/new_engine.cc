@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -25,6 +26,7 @@
 #include "allocator/engine/pytorch_engine.h"
 #include "allocator/engine/shard_set.h"
 #include "allocator/engine/sharded_engine.h"
+#include "allocator/platform/host_limits.h"
 #include "allocator/policy/pytorch_rules.h"
 #include "allocator/policy/rules.h"
 
@@ -40,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Backing>> NewBacking(const Options& options) {
     case BackingKind::kHost:
       break;
   }
-  return NewHostBacking();
+  return NewHostBacking(/*within_available=*/!options.limit);
 }
 
 absl::Status ResolveLimit(const Backing& backing, Options& options) {
@@ -137,15 +139,24 @@ absl::Status ResolveShards(Options& options) {
   return absl::OkStatus();
 }
 
-std::unique_ptr<Engine> EngineFor(const Options& options, Hooks hooks) {
+std::unique_ptr<Engine> EngineFor(const Options& given, const Options& options,
+                                  Hooks hooks) {
   if (options.policy == Policy::kPyTorch) {
     return std::make_unique<PyTorchEngine>(options, std::move(hooks));
   }
-  return std::make_unique<ShardedEngine>(options,
-                                         options.policy == Policy::kTensorFlow
-                                             ? TensorFlowRules(options)
-                                             : CompactRules(options),
-                                         std::move(hooks));
+  PolicyRules rules = options.policy == Policy::kTensorFlow
+                          ? TensorFlowRules(options)
+                          : CompactRules(options);
+  // Whoever names a page size gets pages of just that size.
+  if (options.growth == Growth::kPaged && !given.page_size) {
+    rules.growth.largest_block = Bytes{hooks.backing->pager()->largest_block()};
+  }
+  // Ranges double as they fill, and leave the program its addresses meanwhile.
+  if (const std::optional<uint64_t> addresses = AddressSpaceLimit();
+      addresses && options.backing != BackingKind::kSimulated) {
+    rules.growth.first_range = Bytes{*addresses / 256};
+  }
+  return std::make_unique<ShardedEngine>(options, rules, std::move(hooks));
 }
 
 }  // namespace
@@ -165,11 +176,7 @@ absl::StatusOr<std::unique_ptr<Engine>> NewEngine(const Options& options,
   status.Update(ResolveGrowth(hooks.backing->pager(), resolved));
   status.Update(ResolveShards(resolved));
   if (!status.ok()) return status;
-  std::unique_ptr<Engine> engine = EngineFor(resolved, std::move(hooks));
-  if (options.backing == BackingKind::kCuda) {
-    engine->RefuseStream(kCudaStreamPerThread, kCudaStreamPerThreadRefusal);
-  }
-  return engine;
+  return EngineFor(options, resolved, std::move(hooks));
 }
 
 }  // namespace bfc::internal

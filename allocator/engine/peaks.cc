@@ -5,9 +5,9 @@
 
 #include "allocator/base/units.h"
 #include "allocator/core/usage.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
+#include "allocator/engine/shared_state.h"
 
 namespace bfc::internal {
 namespace {
@@ -16,16 +16,16 @@ void SettleOne(std::span<Shard* const> shards, const Shard* rising, Bytes& peak,
                Bytes Usage::* used, Bytes Totals::* allowed) {
   Bytes total{};
   for (Shard* shard : shards) total += shard->locked_heap().arena.usage().*used;
-  // A shard that was alone has raised its own allowance.
-  peak = std::max({peak, total, shards[0]->locked_heap().allowance.*allowed});
+  // A shard that was alone has raised its own budget.
+  peak = std::max({peak, total, shards[0]->locked_heap().peak_budget.*allowed});
   const Bytes left = peak - total;
   const Bytes bonus =
       rising != nullptr && shards.size() > 2 ? left / 2 : kNoBytes;
   for (Shard* shard : shards) {
     Heap& heap = shard->locked_heap();
-    heap.allowance.*allowed = heap.arena.usage().*used +
-                              (left - bonus) / shards.size() +
-                              (shard == rising ? bonus : kNoBytes);
+    heap.peak_budget.*allowed = heap.arena.usage().*used +
+                                (left - bonus) / shards.size() +
+                                (shard == rising ? bonus : kNoBytes);
   }
 }
 
@@ -42,7 +42,7 @@ Totals Peaks::Settle(std::span<Shard* const> shards, const Shard* rising) {
 void Peaks::Reset(std::span<Shard* const> shards) {
   peaks_ = {};
   for (Shard* shard : shards) {
-    shard->locked_heap().allowance = {};
+    shard->locked_heap().peak_budget = {};
     shard->locked_heap().arena.ResetLargestAllocation();
   }
   Settle(shards);

@@ -13,83 +13,62 @@ namespace bfc::internal {
 namespace {
 
 // The request at the bottom, or the top, of a hole; if it fits.
-std::optional<Extent> AtBottom(Extent hole, const Want& want) {
+std::optional<Extent> AtBottom(Extent hole, const RoundedRequest& rounded) {
   const Extent extent =
-      Extent::At(RoundUp(hole.begin, want.alignment), want.size);
+      Extent::At(RoundUp(hole.begin, rounded.alignment), rounded.size);
   return extent.end <= hole.end ? std::optional(extent) : std::nullopt;
 }
-std::optional<Extent> AtTop(Extent hole, const Want& want) {
-  hole.begin =
-      std::max(hole.begin, RoundDown(hole.end - want.size, want.alignment));
-  return AtBottom(hole, want);
+std::optional<Extent> AtTop(Extent hole, const RoundedRequest& rounded) {
+  hole.begin = std::max(hole.begin,
+                        RoundDown(hole.end - rounded.size, rounded.alignment));
+  return AtBottom(hole, rounded);
 }
 
 std::optional<Place> AtBottom(const Arena& arena, ChunkId id,
-                              const Want& want) {
+                              const RoundedRequest& rounded) {
   if (id == kNoChunk) return std::nullopt;
-  const std::optional<Extent> extent = AtBottom(arena[id].extent(), want);
+  const std::optional<Extent> extent = AtBottom(arena[id].extent(), rounded);
   return extent ? std::optional(Place{id, *extent}) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Place> Placer::Usual(const Want& want) {
-  if (auto cached = AtBottom(arena_, arena_.Cached(want.size), want)) {
+std::optional<Place> Placer::Usual(const RoundedRequest& rounded) const {
+  if (auto cached = AtBottom(arena_, arena_.Cached(rounded.size), rounded)) {
     return cached;
   }
-  for (bool renewed = true; renewed;) {
-    renewed = false;
-    if (auto nursed = InNursery(want, renewed)) return nursed;
-  }
-  return Best(want, UINT64_MAX);
-}
-
-std::optional<Place> Placer::InNursery(const Want& want, bool& renewed) {
-  const ChunkId hole = BestFit(want, want.size);
-  if (arena_[hole].state() == ChunkState::kPending ||
-      !arena_.BelongsInNursery(hole, want.size)) {
-    return std::nullopt;
-  }
-  if (auto place = AtBottom(arena_, arena_.nursery(), want)) return place;
-  if (hole == kNoChunk || want.alignment > arena_.rules().largest_nursed) {
-    return std::nullopt;
-  }
-  renewed = true;
-  if (FlushNursery()) return std::nullopt;
-  arena_.Detach(hole);
-  Attach(arena_.Split(hole, arena_.rules().nursery_bytes));
-  arena_.ReplaceNursery(hole);
-  return std::nullopt;
+  return Best(rounded, UINT64_MAX);
 }
 
 // The best fit if it is aligned well enough, else the best that is sure to be.
-std::optional<Place> Placer::Best(const Want& want, uint64_t safe_below) const {
-  for (const Bytes size : {want.size, want.safe_size()}) {
-    ChunkId id = BestFit(want, size);
+std::optional<Place> Placer::Best(const RoundedRequest& rounded,
+                                  uint64_t safe_below) const {
+  for (const Bytes size : {rounded.size, rounded.safe_size()}) {
+    ChunkId id = BestFit(rounded, size);
     if (arena_[id].state() == ChunkState::kFree &&
         arena_[id].action_count >= safe_below) {
-      id = pending_.BestFit(want.request, size);
+      id = pending_.BestFit(rounded.request, size);
     }
-    if (auto place = AtBottom(arena_, id, want)) return place;
+    if (auto place = AtBottom(arena_, id, rounded)) return place;
   }
   return std::nullopt;
 }
 
-ChunkId Placer::BestFit(const Want& want, Bytes size) const {
-  const ChunkId free = arena_.BestFit(size);
-  const ChunkId held = pending_.BestFit(want.request, size);
+ChunkId Placer::BestFit(const RoundedRequest& rounded, Bytes size) const {
+  const ChunkId free = arena_.BestFit(size, arena_.ZoneFor(rounded.size));
+  const ChunkId held = pending_.BestFit(rounded.request, size);
   return FitsBetter(arena_[free], arena_[held]) ? free : held;
 }
 
 // A pending chunk has all its pages, which the best fit may not.
-std::optional<Place> Placer::InPending(const Want& want) const {
-  return AtBottom(arena_, pending_.BestFit(want.request, want.safe_size()),
-                  want);
+std::optional<Place> Placer::InPending(const RoundedRequest& rounded) const {
+  return AtBottom(
+      arena_, pending_.BestFit(rounded.request, rounded.safe_size()), rounded);
 }
 
 // The pages at a hole's two ends are shared with its neighbours, so they cost
 // nothing.
-std::optional<Place> Placer::NeedingFewestPages(const Want& want,
+std::optional<Place> Placer::NeedingFewestPages(const RoundedRequest& rounded,
                                                 Bytes page_size,
                                                 uint64_t safe_below) const {
   std::optional<Place> best;
@@ -97,7 +76,7 @@ std::optional<Place> Placer::NeedingFewestPages(const Want& want,
   const auto consider = [&](ChunkId id, std::optional<Extent> extent) {
     if (!extent) return;
     const Extent pages = extent->PagesTouched(page_size).Within(
-        arena_[id].extent().PagesInside(page_size));
+        grower_.UnpinnedIn(arena_[id].extent()));
     // Pages that cannot move count only where they are missing.
     const Bytes cost = arena_[id].action_count < grower_.safe_below
                            ? pages.size()
@@ -108,10 +87,10 @@ std::optional<Place> Placer::NeedingFewestPages(const Want& want,
   };
   arena_.VisitLargestFirst([&](ChunkId id) {
     const Extent hole = arena_[id].extent();
-    if (hole.size() < want.size) return false;
+    if (hole.size() < rounded.size) return false;
     if (arena_[id].action_count >= safe_below) return true;
-    consider(id, AtTop(hole, want));
-    consider(id, AtBottom(hole, want));
+    consider(id, AtTop(hole, rounded));
+    consider(id, AtBottom(hole, rounded));
     return true;
   });
   return best;
@@ -119,12 +98,13 @@ std::optional<Place> Placer::NeedingFewestPages(const Want& want,
 
 // Chunks that wait for the frontier are unmerged, so a run of them and their
 // free neighbours may hold what none does alone. The run with most pages wins.
-std::optional<Place> Placer::AcrossPending(const Want& want) const {
+std::optional<Place> Placer::AcrossPending(
+    const RoundedRequest& rounded) const {
   const auto is_free = [&](ChunkId id) {
     return arena_[id].state() == ChunkState::kFree;
   };
   const auto may_take = [&](ChunkId id) {
-    return pending_.MayTake(want.request, arena_[id]);
+    return pending_.MayTake(rounded.request, arena_[id]);
   };
   std::optional<Place> best;
   Bytes most_held{};
@@ -139,7 +119,7 @@ std::optional<Place> Placer::AcrossPending(const Want& want) const {
          id = arena_[id].next) {
       run.end = arena_[id].extent().end;
     }
-    const std::optional<Extent> extent = AtBottom(run, want);
+    const std::optional<Extent> extent = AtBottom(run, rounded);
     if (!extent) continue;
     const Bytes held = grower_.held().BytesIn(*extent);
     if (best && held <= most_held) continue;
@@ -159,11 +139,7 @@ ChunkId Placer::Cut(const Place& place) {
   if (const Bytes gap = place.extent.begin - arena_[id].address;
       gap != kNoBytes) {
     id = arena_.Split(place.chunk, gap);
-    if (arena_[id].state() == ChunkState::kSetAside) {
-      Coalesce(place.chunk);
-    } else {
-      Attach(place.chunk);
-    }
+    Attach(place.chunk);
   }
   while (arena_[id].size < size) {
     const ChunkId next = arena_[id].next;
@@ -178,9 +154,10 @@ ChunkId Placer::Cut(const Place& place) {
 
 void Placer::RefreshAfter(ChunkId id) {
   const ChunkId rest = arena_[id].next;
-  const bool uncached = arena_[rest].state() == ChunkState::kFree ||
-                        (rest != kNoChunk && rest == arena_.nursery());
-  if (uncached && arena_[rest].unready != kNoBytes) grower_.Refresh(rest);
+  if (arena_[rest].state() == ChunkState::kFree &&
+      arena_[rest].unready != kNoBytes) {
+    grower_.Refresh(rest);
+  }
 }
 
 ChunkId Placer::Coalesce(ChunkId id) {
@@ -198,34 +175,24 @@ bool Placer::FlushCache() {
   return any;
 }
 
-bool Placer::FlushNursery() {
-  const ChunkId id = arena_.ReplaceNursery(kNoChunk);
-  if (id != kNoChunk) Coalesce(id);
-  return id != kNoChunk;
-}
-
 void Placer::Detach(ChunkId id) {
   const ChunkState state = arena_[id].state();
   if (state == ChunkState::kFree) {
     arena_.Detach(id);
   } else if (state == ChunkState::kPending) {
     pending_.index().Remove(id, arena_[id]);
-  } else if (id == arena_.nursery()) {
-    arena_.ReplaceNursery(kNoChunk);
+
   } else {
     arena_.Uncache(id);
   }
 }
 
 void Placer::Attach(ChunkId id) {
-  const ChunkState state = arena_[id].state();
-  if (state == ChunkState::kFree) {
-    arena_.Attach(id);
-    grower_.holes.Note(id);
-  } else if (state == ChunkState::kPending) {
+  if (arena_[id].state() == ChunkState::kPending) {
     pending_.index().Insert(id, arena_[id]);
   } else {
-    arena_.ReplaceNursery(id);
+    arena_.Attach(id);
+    grower_.holes.Note(id);
   }
 }
 

@@ -24,8 +24,8 @@ inline Bytes ChunkSize(Bytes bytes, Bytes alignment,
 }
 
 // A valid request, rounded.
-struct Want {
-  Want(const Request& request, const PlacementRules& rules)
+struct RoundedRequest {
+  RoundedRequest(const Request& request, const PlacementRules& rules)
       : request(request),
         alignment(std::max(Bytes{request.alignment}, kGranule)),
         size(ChunkSize(bytes(), alignment, rules)) {}
@@ -55,17 +55,18 @@ class Placer {
   Placer(Arena& arena, Grower& grower, PendingFrees& pending)
       : arena_(arena), grower_(grower), pending_(pending) {}
 
-  // Where the policy puts it. This may renew the nursery, and then requires
-  // Arena::Reserve() again.
-  std::optional<Place> Usual(const Want& want);
-  // By best fit alone.
-  std::optional<Place> Best(const Want& want, uint64_t safe_below) const;
+  // Where the policy puts it.
+  std::optional<Place> Usual(const RoundedRequest& rounded) const;
+  // By best fit alone, in the zone of its size.
+  std::optional<Place> Best(const RoundedRequest& rounded,
+                            uint64_t safe_below) const;
 
-  // The last resorts.
-  std::optional<Place> InPending(const Want& want) const;
-  std::optional<Place> NeedingFewestPages(const Want& want, Bytes page_size,
+  // The last resorts, in any zone.
+  std::optional<Place> InPending(const RoundedRequest& rounded) const;
+  std::optional<Place> NeedingFewestPages(const RoundedRequest& rounded,
+                                          Bytes page_size,
                                           uint64_t safe_below) const;
-  std::optional<Place> AcrossPending(const Want& want) const;
+  std::optional<Place> AcrossPending(const RoundedRequest& rounded) const;
 
   // Makes one detached chunk of the place, and puts back what is left over.
   // Requires Arena::Reserve(), and room for two in the pending index.
@@ -75,13 +76,12 @@ class Placer {
 
   // Frees a detached chunk, and returns what it has merged into.
   ChunkId Coalesce(ChunkId id);
-  // Each returns whether there was anything to free.
+  // Returns whether there was anything to free.
   bool FlushCache();
-  bool FlushNursery();
 
  private:
-  ChunkId BestFit(const Want& want, Bytes size) const;
-  std::optional<Place> InNursery(const Want& want, bool& renewed);
+  ChunkId BestFit(const RoundedRequest& rounded, Bytes size) const;
+
   void Detach(ChunkId id);
   void Attach(ChunkId id);
 

@@ -40,8 +40,7 @@ class PyTorchEngine::Turn {
 PyTorchEngine::PyTorchEngine(const Options& options, Hooks hooks)
     : Engine(options, std::move(hooks)),
       cache_(PyTorchRules(*options.pytorch, options.growth == Growth::kPaged),
-             supply(),
-             [this](std::optional<Stream> stream) { return Quiesce(stream); }),
+             supply(), [this] { return Quiesce(); }),
       waits_(cache_, device(), supply()) {
   JoinForkGuard(this);
 }
@@ -70,9 +69,9 @@ absl::Status PyTorchEngine::AttemptAt(Address address, const Request& request) {
   const Turn turn(*this);
   if (!cache_.HasPool(request.pool)) return NoSuchPoolError(request.pool);
   const Bytes bytes{request.bytes};
-  const PyTorchShelf* shelf = cache_.ShelfAt(address);
+  const PyTorchBlockPool* block_pool = cache_.BlockPoolAt(address);
   Block block;
-  if (shelf != nullptr && shelf->key().pool == request.pool) {
+  if (block_pool != nullptr && block_pool->key().pool == request.pool) {
     block = cache_.AllocateAt(Extent::At(address, cache_.rules().Round(bytes)),
                               bytes, ThreadState::Current().label);
   }
@@ -136,8 +135,9 @@ absl::StatusOr<Allocation> PyTorchEngine::Find(Address address) {
 }
 
 absl::Status PyTorchEngine::NotLiveError(Address address) const {
-  const PyTorchShelf* shelf = cache_.ShelfAt(address);
-  return BadPointerError(shelf != nullptr ? &shelf->arena() : nullptr, address);
+  const PyTorchBlockPool* block_pool = cache_.BlockPoolAt(address);
+  return BadPointerError(block_pool != nullptr ? &block_pool->arena() : nullptr,
+                         address);
 }
 
 absl::StatusOr<Pool> PyTorchEngine::CreatePool() {
@@ -154,11 +154,14 @@ absl::Status PyTorchEngine::ReleasePool(Pool pool) {
   return absl::OkStatus();
 }
 
-bool PyTorchEngine::Quiesce(std::optional<Stream> stream) {
+bool PyTorchEngine::Quiesce() {
   if (device().capturing()) return false;
-  if (!device().has_streams()) return true;
-  if (device().lazy()) return device().events().SynchronizeAll();
-  return !stream || device().events().Synchronize(*stream);
+  return !device().has_streams() || device().events().SynchronizeAll();
+}
+
+void PyTorchEngine::PollStreams() {
+  const MutexLock lock(mutex_);
+  waits_.Poll();
 }
 
 Bytes PyTorchEngine::Trim(Bytes target) {
@@ -199,7 +202,7 @@ std::optional<PyTorchEngine::Segment> PyTorchEngine::RestoreSegment(
     const Request& request, bool small, Bytes offset, Bytes size) {
   const MutexLock lock(mutex_);
   const RegionRecord* region =
-      cache_.ShelfFor({request.pool, request.stream, small})
+      cache_.BlockPoolFor({request.pool, request.stream, small})
           .Restore(offset, size);
   if (region == nullptr) return std::nullopt;
   return Segment{region->extent.begin, region->ordinal};

@@ -37,6 +37,7 @@ class PyTorchEngine final : public Engine {
   absl::StatusOr<Pool> CreatePool() override;
   absl::Status ReleasePool(Pool pool) override;
   Bytes Trim(Bytes target) override;
+  void PollStreams() override;
 
   // The rest lets a replay begin with a recorded pool, and follow its order.
   //
@@ -75,7 +76,7 @@ class PyTorchEngine final : public Engine {
   Address Announce(Block block, size_t alignment);
   Allocation Describe(Block block) const;
   absl::Status NotLiveError(Address address) const;
-  bool Quiesce(std::optional<Stream> stream);
+  bool Quiesce();
   Bytes TrimLocked(Bytes target);
 
   Mutex mutex_;

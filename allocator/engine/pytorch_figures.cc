@@ -42,7 +42,8 @@ ByteRange Exactly(Bytes bytes) { return ByteRange::Exactly(Raw(bytes)); }
 
 Allocation PyTorchEngine::Describe(Block block) const {
   const ChunkRecord& chunk = block.chunk();
-  const RegionRecord& region = *block.shelf->arena().RegionAt(chunk.address);
+  const RegionRecord& region =
+      *block.block_pool->arena().RegionAt(chunk.address);
   return {.address = Raw(chunk.address),
           .requested_bytes = Raw(cache_.RequestedOf(chunk)),
           .allocated_bytes = Raw(chunk.size),
@@ -50,7 +51,9 @@ Allocation PyTorchEngine::Describe(Block block) const {
           .label = {OpName::FromId(chunk.op_name), chunk.step_id},
           .region = region.ordinal,
           .offset = Raw(chunk.address - region.extent.begin),
-          .stream = block.shelf->key().stream};
+          .stream = block.block_pool->key().stream,
+          .pool = block.block_pool->key().pool,
+          .shared = waits_.IsShared(chunk.address)};
 }
 
 void PyTorchEngine::AddStats(Stats& stats) {
@@ -65,10 +68,12 @@ void PyTorchEngine::AddStats(Stats& stats) {
   stats.largest_alloc_size = Raw(usage.largest_alloc_size);
   stats.metadata_bytes = sizeof(*this);
   stats.shards = 1;
-  for (const auto& [key, shelf] : cache_.shelves()) {
-    stats.largest_free_bytes =
-        std::max(stats.largest_free_bytes, Raw(LargestFree(shelf.arena())));
-    stats.metadata_bytes += sizeof(shelf) + shelf.arena().metadata_bytes();
+  stats.largest_free_bytes = Raw(waits_.LargestPending());
+  for (const auto& [key, block_pool] : cache_.block_pools()) {
+    stats.largest_free_bytes = std::max(stats.largest_free_bytes,
+                                        Raw(LargestFree(block_pool.arena())));
+    stats.metadata_bytes +=
+        sizeof(block_pool) + block_pool.arena().metadata_bytes();
   }
 }
 
@@ -85,8 +90,8 @@ void PyTorchEngine::AddFigures(Figures& figures) {
   Bytes usable{};
   Bytes of_other_streams{};
   Bytes in_private_pools{};
-  for (const auto& [key, shelf] : cache_.shelves()) {
-    const Arena& arena = shelf.arena();
+  for (const auto& [key, block_pool] : cache_.block_pools()) {
+    const Arena& arena = block_pool.arena();
     if (key.pool == last_failure_.pool && key.small == small) {
       Bytes& hole =
           key.stream == last_failure_.stream ? usable : of_other_streams;
@@ -115,29 +120,29 @@ void PyTorchEngine::ResetOwnPeaks() {
 
 std::vector<ArenaCopy> PyTorchEngine::CopyArenas() {
   std::vector<ArenaCopy> copies;
-  copies.reserve(cache_.shelves().size());
-  for (const auto& [key, shelf] : cache_.shelves()) {
+  copies.reserve(cache_.block_pools().size());
+  for (const auto& [key, block_pool] : cache_.block_pools()) {
     ExtentSet held;
-    VisitHeldIn(shelf.arena(), [&held](Extent run) { held.Add(run); });
-    copies.emplace_back(shelf.arena(), held).usage = cache_.usage();
+    VisitHeldIn(block_pool.arena(), [&held](Extent run) { held.Add(run); });
+    copies.emplace_back(block_pool.arena(), held).usage = cache_.usage();
   }
   return copies;
 }
 
 void PyTorchEngine::VisitLive(
     absl::FunctionRef<void(const Allocation&)> visit) {
-  for (const auto& [address, shelf] : cache_.owners()) {
-    const Arena& arena = shelf->arena();
+  for (const auto& [address, block_pool] : cache_.owners()) {
+    const Arena& arena = block_pool->arena();
     for (ChunkId id = arena.RegionAt(address)->first; id != kNoChunk;
          id = arena[id].next) {
-      if (arena[id].live()) visit(Describe({shelf, id}));
+      if (arena[id].live()) visit(Describe({block_pool, id}));
     }
   }
 }
 
 void PyTorchEngine::VisitHeld(absl::FunctionRef<void(Extent, Pool)> visit) {
-  for (const auto& [key, shelf] : cache_.shelves()) {
-    VisitHeldIn(shelf.arena(),
+  for (const auto& [key, block_pool] : cache_.block_pools()) {
+    VisitHeldIn(block_pool.arena(),
                 [&visit, pool = key.pool](Extent run) { visit(run, pool); });
   }
 }

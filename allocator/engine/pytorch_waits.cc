@@ -9,7 +9,8 @@
 namespace bfc::internal {
 
 void PyTorchWaits::AddUser(Block block, Stream stream) {
-  if (!device_.has_streams() || block.shelf->key().stream == stream) return;
+  if (!device_.has_streams() || block.block_pool->key().stream == stream)
+    return;
   std::list<Shared>& entry = live_[block.chunk().address];
   if (entry.empty()) entry.push_back({block, {}});
   std::vector<User>& users = entry.front().users;
@@ -52,7 +53,7 @@ void PyTorchWaits::Settle(bool wait) {
     shared = freed_.erase(shared);
     pending_bytes_ -= block.chunk().size;
     supply_.Tell(block.chunk().extent(), MemoryChange::kSettled,
-                 block.shelf->key().pool);
+                 block.block_pool->key().pool);
     cache_.Recycle(block);
   }
 }

@@ -1,6 +1,7 @@
 #ifndef BFC_ALLOCATOR_ENGINE_PYTORCH_WAITS_H_
 #define BFC_ALLOCATOR_ENGINE_PYTORCH_WAITS_H_
 
+#include <algorithm>
 #include <list>
 #include <map>
 #include <vector>
@@ -26,6 +27,7 @@ class PyTorchWaits {
   // Of a live block. Throws std::bad_alloc; the block then stays live.
   void AddUser(Block block, Stream stream);
   void Free(Block block) noexcept;
+  bool IsShared(Address address) const { return live_.contains(address); }
 
   // These recycle the blocks whose streams are done; the second waits for them.
   // During a capture they do nothing.
@@ -35,6 +37,12 @@ class PyTorchWaits {
   void Drain() { Settle(/*wait=*/true); }
 
   Bytes pending_bytes() const { return pending_bytes_; }
+  Bytes LargestPending() const {
+    Bytes largest{};
+    for (const Shared& shared : freed_)
+      largest = std::max(largest, shared.block.chunk().size);
+    return largest;
+  }
 
  private:
   struct User {

@@ -2,23 +2,30 @@
 #define BFC_ALLOCATOR_ENGINE_SHARD_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 #include "absl/base/thread_annotations.h"
 #include "allocator/base/shared_field.h"
 #include "allocator/base/units.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/threads/biased_lock.h"
-#include "allocator/threads/inbox.h"
+#include "allocator/threads/remote_frees.h"
 #include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 
+inline int64_t NowNs() {
+  return std::chrono::nanoseconds(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
 // A heap, and the ways that threads reach it.
 struct alignas(128) Shard {
-  Shard(Commons& commons, uint32_t index, Bytes first_range)
-      : heap(commons, inbox, signs, index, first_range) {}
+  Shard(SharedState& shared, uint32_t index, Bytes first_range)
+      : heap(shared, remote_frees, hints, index, first_range) {}
 
   // For the holder of every shard's lock.
   Heap& locked_heap() ABSL_NO_THREAD_SAFETY_ANALYSIS {
@@ -30,8 +37,8 @@ struct alignas(128) Shard {
     return Peek(heap.arena.usage().actions);
   }
 
-  Inbox inbox;
-  Signs signs;
+  RemoteFrees remote_frees;
+  HeapHints hints;
 
   // The thread that last took the lock to allocate.
   alignas(64) std::atomic<ThreadState*> resident = nullptr;
@@ -39,6 +46,8 @@ struct alignas(128) Shard {
   // first so.
   std::atomic<uint64_t> idle_actions = 0;
   std::atomic<int64_t> idle_since_ns = 0;
+  // The same for a stream's shard, by the count of all shards' actions.
+  std::atomic<uint64_t> idle_since_action = UINT64_MAX;
 
   alignas(64) BiasedLock lock;
   Heap heap ABSL_GUARDED_BY(lock);

@@ -12,16 +12,16 @@
 #include "absl/base/thread_annotations.h"
 #include "allocator/base/allocation.h"
 #include "allocator/base/units.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
 namespace {
 
 // Each costs bookkeeping and addresses. Further streams are guests.
-constexpr ptrdiff_t kMaxLanes = 160;
+constexpr ptrdiff_t kMaxStreamShards = 160;
 // Their serial numbers must not wrap.
 constexpr size_t kMostShards = 1 << 16;
 // A job may have a pool for each of a thousand graphs.
@@ -29,84 +29,87 @@ constexpr Bytes kFirstRangeOfPool{uint64_t{16} << 30};
 
 }  // namespace
 
-ShardSet::ShardSet(Commons& commons) : commons_(commons) {
+ShardSet::ShardSet(SharedState& shared) : shared_(shared) {
   Shard& first = Add({});
   for (auto& home : homes_) home.store(&first, std::memory_order_relaxed);
   UnlockAll();
 }
 
-Shard* ShardSet::Find(const Tenant& tenant, const ThreadState& self) const {
-  if (tenant.plain()) return homes_[self.slot].load(std::memory_order_acquire);
-  const uint64_t key = tenant.key();
+Shard* ShardSet::Find(const ShardKey& key, const ThreadState& self) const {
+  if (key.plain()) return homes_[self.slot].load(std::memory_order_acquire);
+  const uint64_t hash = key.hash();
   for (Shard* shard : all()) {
-    if (shard->signs.tenant_key.load(std::memory_order_relaxed) == key) {
+    if (shard->hints.key_hash.load(std::memory_order_relaxed) == hash) {
       return shard;
     }
   }
   return nullptr;
 }
 
-Shard& ShardSet::Provide(const AllLocked& locked, const Tenant& tenant,
+Shard& ShardSet::Provide(const AllLocked& locked, const ShardKey& key,
                          ThreadState& self) {
   const auto serves = [&](Shard* shard) {
-    return shard->locked_heap().tenant() == tenant;
+    return shard->locked_heap().safety.key() == key;
   };
   if (Shard* home = homes_[self.slot]; serves(home)) return *home;
   const auto found = std::ranges::find_if(all(), serves);
   Shard* shard = found != all().end() ? *found : nullptr;
 
-  if (shard == nullptr && tenant.pool == Pool::kCommon) {
+  if (shard == nullptr && key.pool == Pool::kCommon) {
     Heap& first = shards_[0]->locked_heap();
     const bool crowded =
-        tenant.stream && std::ranges::count_if(all(), [](Shard* each) {
-                           const Tenant& other = each->locked_heap().tenant();
-                           return other.stream && other.pool == Pool::kCommon;
-                         }) >= kMaxLanes;
-    if (commons_.rules.one_arena) {
+        key.stream && std::ranges::count_if(all(), [](Shard* each) {
+                        const ShardKey& other =
+                            each->locked_heap().safety.key();
+                        return other.stream && other.pool == Pool::kCommon;
+                      }) >= kMaxStreamShards;
+    if (shared_.rules.one_arena) {
       // Only the first stream has it to itself, and only until a second comes.
       if (first.arena.allocations() == 0 && first.pending.index().empty()) {
-        return Let(*shards_[0], tenant);
+        return Reassign(*shards_[0], key);
       }
-      if (first.tenant().stream) first.Share();
+      if (first.safety.key().stream) first.Share();
       plain_count_ = 1;
       return *shards_[0];
     }
     if (crowded) {
       shard = FindUnused(/*may_hold_memory=*/true);
       if (shard == nullptr) return Provide(locked, {}, self);
-      Let(*shard, tenant);
+      Reassign(*shard, key);
     }
   }
   if (shard == nullptr) {
     shard = FindUnused(/*may_hold_memory=*/false);
-    shard = shard != nullptr ? &Let(*shard, tenant) : &Add(tenant);
+    shard = shard != nullptr ? &Reassign(*shard, key) : &Add(key);
   }
-  if (tenant.plain()) MoveIn(*shard, self);
+  if (key.plain()) MoveIn(*shard, self);
   return *shard;
 }
 
 Shard* ShardSet::FindUnused(bool may_hold_memory) const {
-  for (Shard* shard : all().subspan(commons_.rules.one_arena ? 1 : 0)) {
-    const Heap& heap = shard->locked_heap();
-    const bool common = heap.tenant().pool == Pool::kCommon;
-    if (heap.HasNoBuffers() && (common || heap.pool_released()) &&
-        (heap.grower->held_bytes() == kNoBytes ||
-         (may_hold_memory && common && !heap.IsUnfenced()))) {
+  for (Shard* shard : all().subspan(shared_.rules.one_arena ? 1 : 0)) {
+    Heap& heap = shard->locked_heap();
+    const bool common = heap.safety.key().pool == Pool::kCommon;
+    if (!heap.HasNoBuffers() || !(common || heap.safety.pool_released()))
+      continue;
+    if (!common) heap.Trim(kMaxBytes);
+    if (heap.grower->held_bytes() == kNoBytes ||
+        (may_hold_memory && common && !heap.safety.IsUnfenced())) {
       return shard;
     }
   }
   return nullptr;
 }
 
-Shard& ShardSet::Let(Shard& shard, const Tenant& tenant) {
+Shard& ShardSet::Reassign(Shard& shard, const ShardKey& key) {
   Heap& heap = shard.locked_heap();
-  plain_count_ += int{tenant.plain()} - int{heap.tenant().plain()};
-  heap.Let(tenant);
+  plain_count_ += int{key.plain()} - int{heap.safety.key().plain()};
+  heap.Reassign(key);
   return shard;
 }
 
 // The new shard is locked, like the rest.
-Shard& ShardSet::Add(const Tenant& tenant) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+Shard& ShardSet::Add(const ShardKey& key) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   const size_t count = shards_.size();
   if (count == kMostShards) throw std::bad_alloc();
   if (lists_.empty() || lists_.back().size() == count) {
@@ -116,18 +119,18 @@ Shard& ShardSet::Add(const Tenant& tenant) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     list_ = lists_.back().data();
   }
   ThreadState& self = ThreadState::Current();
-  const Bytes first_range = tenant.pool != Pool::kCommon ? kFirstRangeOfPool
-                            : tenant.stream ? commons_.supply.limit()
-                                            : kMaxBytes;
+  const Bytes first_range = key.pool != Pool::kCommon ? kFirstRangeOfPool
+                            : key.stream              ? shared_.supply.limit()
+                                                      : kMaxBytes;
   Shard& shard = *shards_.emplace_back(
-      std::make_unique<Shard>(commons_, count, first_range));
+      std::make_unique<Shard>(shared_, count, first_range));
   shard.lock.LockBriefly(self);
   shard.lock.AllowOwner(owners_allowed_);
   lists_.back()[count] = &shard;
-  commons_.shard_count = count + 1;
+  shared_.shard_count = count + 1;
   ++plain_count_;
-  for (Shard* each : all()) each->heap.UpdateGate();
-  return Let(shard, tenant);
+  for (Shard* each : all()) each->heap.UpdateFastPath();
+  return Reassign(shard, key);
 }
 
 void ShardSet::Separate(const AllLocked&, ThreadState& self) {
@@ -137,7 +140,7 @@ void ShardSet::Separate(const AllLocked&, ThreadState& self) {
 
   std::vector<Shard*> others;
   for (Shard* shard : all()) {
-    if (shard != old_home && shard->locked_heap().tenant().plain()) {
+    if (shard != old_home && shard->locked_heap().safety.key().plain()) {
       others.push_back(shard);
     }
   }
@@ -146,7 +149,7 @@ void ShardSet::Separate(const AllLocked&, ThreadState& self) {
   Shard* home = nullptr;
   if (vacant != others.end()) {
     home = *vacant;
-  } else if (plain_count_ < static_cast<uint32_t>(*commons_.options.shards)) {
+  } else if (plain_count_ < static_cast<uint32_t>(*shared_.options.shards)) {
     home = &Add({});
   } else if (!others.empty()) {
     home = others[++moves_ % others.size()];
@@ -169,7 +172,7 @@ void ShardSet::LockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   // Holding the first keeps the count from changing.
   all().front()->lock.LockBriefly(self);
   for (Shard* shard : all().subspan(1)) shard->lock.LockBriefly(self);
-  for (Shard* shard : all()) shard->heap.CollectMail();
+  for (Shard* shard : all()) shard->heap.DrainRemoteFrees();
 }
 
 void ShardSet::UnlockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS {

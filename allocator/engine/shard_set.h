@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "allocator/engine/commons.h"
 #include "allocator/engine/heap.h"
 #include "allocator/engine/shard.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/threads/thread_state.h"
 
 namespace bfc::internal {
@@ -19,9 +19,9 @@ namespace bfc::internal {
 inline constexpr int kMaxShards = 64;
 
 // An allocator's shards, and which serves whom. They are added and never
-// removed, but one with no buffers can pass to another tenant.
+// removed, but one with no buffers can pass to another key.
 //
-// Each stream has a lane, whatever threads use it. Requests with no stream go
+// Each stream has a shard, whatever threads use it. Requests with no stream go
 // to their thread's home: all start in one, and a thread moves only if it keeps
 // colliding with another's allocations.
 class ShardSet {
@@ -39,22 +39,23 @@ class ShardSet {
     ShardSet& shards_;
   };
 
-  explicit ShardSet(Commons& commons);
+  explicit ShardSet(SharedState& shared);
 
   // These take no lock, so what they find must be checked under one.
   std::span<Shard* const> all() const {
-    const uint32_t count = commons_.shard_count;
+    const uint32_t count = shared_.shard_count;
     return {list_.load(), count};
   }
-  Tenant TenantOf(const Request& request) const {
-    return {request.pool, commons_.has_lanes() ? request.stream : std::nullopt};
+  ShardKey KeyOf(const Request& request) const {
+    return {request.pool,
+            shared_.has_stream_shards() ? request.stream : std::nullopt};
   }
   // Null if there is none yet.
-  Shard* Find(const Tenant& tenant, const ThreadState& self) const;
+  Shard* Find(const ShardKey& key, const ThreadState& self) const;
   uint32_t plain_count() const { return plain_count_; }
 
-  // Finds or makes one. It is a plain one if the tenant can have none.
-  Shard& Provide(const AllLocked&, const Tenant& tenant, ThreadState& self);
+  // Finds or makes one. It is a plain one if the key can have none.
+  Shard& Provide(const AllLocked&, const ShardKey& key, ThreadState& self);
   // Gives this thread another home than the one it shares with its rival.
   void Separate(const AllLocked&, ThreadState& self);
   void MoveIn(Shard& shard, const ThreadState& self) {
@@ -63,7 +64,7 @@ class ShardSet {
   // Whether no running thread has it for a home.
   bool IsVacant(const Shard& shard) const;
 
-  // Each shard's mail is collected.
+  // Each shard's remote frees are drained.
   void LockAll();
   void UnlockAll();
 
@@ -71,12 +72,12 @@ class ShardSet {
   void AllowOwners(bool allowed);
 
  private:
-  Shard& Add(const Tenant& tenant);
+  Shard& Add(const ShardKey& key);
   Shard* FindUnused(bool may_hold_memory) const;
-  Shard& Let(Shard& shard, const Tenant& tenant);
+  Shard& Reassign(Shard& shard, const ShardKey& key);
 
   std::array<std::atomic<Shard*>, ThreadState::kSlots> homes_ = {};
-  Commons& commons_;
+  SharedState& shared_;
   std::atomic<Shard* const*> list_ = nullptr;
   std::atomic<uint32_t> plain_count_ = 0;
 

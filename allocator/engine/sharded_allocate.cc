@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "allocator/base/allocation.h"
@@ -29,78 +30,49 @@
 namespace bfc::internal {
 namespace {
 
-using std::chrono::microseconds;
 using std::chrono::milliseconds;
 using std::chrono::nanoseconds;
 
 // A shard costs memory, so a rare collision earns none.
 constexpr int kCollisionsToMove = 8;
 constexpr nanoseconds kCollisionWindow = milliseconds(10);
-// A shard that does nothing for so long lends its holes; that is less than new
-// pages would cost. After the longer time it gives up its pages, or after the
-// shorter if the pool has swollen to a tenth above the peak of its buffers.
-constexpr nanoseconds kIdleToLend = microseconds(10);
-constexpr nanoseconds kIdleToTrim = milliseconds(100);
-// A thread that keeps borrowing from one idle shard moves in.
-constexpr int kLoansToMove = 8;
-
-int64_t NowNs() {
-  return nanoseconds(std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
-
-// Watches the shard for a moment, unless it has not stirred since it was last
-// found idle. Empty if it is busy.
-std::optional<nanoseconds> IdleTime(Shard& shard) {
-  const uint64_t actions = shard.actions();
-  const int64_t start = NowNs();
-  if (actions == shard.idle_actions) {
-    return nanoseconds(start - shard.idle_since_ns);
-  }
-  while (NowNs() - start < kIdleToLend.count()) {
-    if (shard.actions() != actions) return std::nullopt;
-  }
-  shard.idle_since_ns = start;
-  shard.idle_actions = actions;
-  return kIdleToLend;
-}
-
 // The shards that one request may turn to, its own first. Requires all locks.
 class Candidates {
  public:
   Candidates(std::span<Shard* const> shards, Shard& home, bool capturing) {
     Add(home.locked_heap(), /*lends=*/true, capturing);
-    const bool common = heaps_[0]->tenant().pool == Pool::kCommon;
+    const bool common = heaps_[0]->safety.key().pool == Pool::kCommon;
     for (Shard* shard : shards) {
       if (shard == &home) continue;
       Heap& heap = shard->locked_heap();
-      Add(heap, common && heap.tenant().pool == Pool::kCommon, capturing);
+      Add(heap, common && heap.safety.key().pool == Pool::kCommon, capturing);
     }
   }
 
-  Address BestFit(const Want& want) const {
-    Address address = heaps_[0]->Allocate(want, donors_);
+  Address BestFit(const RoundedRequest& rounded) const {
+    Address address = heaps_[0]->Allocate(rounded, donors_);
     if (address != kNoAddress) return address;
     bool flushed = false;
     for (Heap* other : std::span(all_).subspan(1)) flushed |= other->Flush();
-    if (flushed) address = heaps_[0]->Allocate(want, donors_);
+    if (flushed) address = heaps_[0]->Allocate(rounded, donors_);
     if (address != kNoAddress) return address;
-    return FirstOf(1, [&](Heap& heap) { return heap.Lend(want, donors_); });
+    return FirstOf(1, [&](Heap& heap) { return heap.Lend(rounded, donors_); });
   }
-  Address InOrder(const Want& want) const {
-    return FirstOf(1, [&](Heap& heap) { return heap.LendInOrder(want); });
+  Address InOrder(const RoundedRequest& rounded) const {
+    return FirstOf(1, [&](Heap& heap) { return heap.LendInOrder(rounded); });
   }
-  Address Anywhere(Want want) const {
-    Address address = heaps_[0]->Flush() ? BestFit(want) : kNoAddress;
-    const auto scavenge = [&](Heap& heap) {
-      return heap.Scavenge(want, donors_);
+  Address Anywhere(RoundedRequest rounded) const {
+    heaps_[0]->Flush();
+    Address address = BestFit(rounded);
+    const auto anywhere = [&](Heap& heap) {
+      return heap.AllocateAnywhere(rounded, donors_);
     };
     if (address != kNoAddress) return address;
-    address = FirstOf(0, scavenge);
-    const Bytes unpadded = RoundUp(want.bytes(), kGranule);
-    if (address != kNoAddress || unpadded == want.size) return address;
-    want.size = unpadded;
-    return FirstOf(0, scavenge);
+    address = FirstOf(0, anywhere);
+    const Bytes unpadded = RoundUp(rounded.bytes(), kGranule);
+    if (address != kNoAddress || unpadded == rounded.size) return address;
+    rounded.size = unpadded;
+    return FirstOf(0, anywhere);
   }
 
  private:
@@ -131,131 +103,81 @@ class Candidates {
 absl::StatusOr<Address> ShardedEngine::Attempt(const Request& request,
                                                NoRoom no_room) {
   ThreadState& self = ThreadState::Current();
-  const Want want(request, commons_.rules.placement);
+  const RoundedRequest rounded(request, shared_.rules.placement);
   const bool has_peers =
-      shards_.plain_count() > 1 && shards_.TenantOf(request).plain();
+      shards_.plain_count() > 1 && shards_.KeyOf(request).plain();
   Address address = kNoAddress;
   if (has_peers) {
-    address = AttemptAtHome(self, want, /*may_grow=*/false);
-    if (address == kNoAddress) address = BorrowFromIdle(self, want);
+    address = AttemptAtHome(self, rounded, /*may_grow=*/false);
+    if (address == kNoAddress) address = BorrowFromIdle(self, rounded);
   }
   if (address == kNoAddress) {
-    address = AttemptAtHome(self, want, /*may_grow=*/true);
+    address = AttemptAtHome(self, rounded, /*may_grow=*/true);
   }
-  if (address != kNoAddress) return address;
-  return AttemptEverywhere(self, want, no_room);
+  absl::StatusOr<Address> found =
+      address != kNoAddress ? address
+                            : AttemptEverywhere(self, rounded, no_room);
+  WatchForIdlePages();
+  return found;
 }
 
-Address ShardedEngine::AttemptAtHome(ThreadState& self, const Want& want,
+Address ShardedEngine::AttemptAtHome(ThreadState& self,
+                                     const RoundedRequest& rounded,
                                      bool may_grow) {
-  const Request& request = want.request;
-  const Tenant tenant = shards_.TenantOf(request);
-  Shard* const shard = shards_.Find(tenant, self);
+  const Request& request = rounded.request;
+  const ShardKey key = shards_.KeyOf(request);
+  Shard* const shard = shards_.Find(key, self);
   if (shard == nullptr) return kNoAddress;
   Address address = kNoAddress;
   Bytes grown{};
   bool swollen = false;
-  Heap::Chores chores;
+  Heap::DeferredWork deferred;
   bool collided = false;
   {
     const BiasedLocker locker(shard->lock, self);
     Heap& heap = shard->heap;
-    if (commons_.observed || heap.tenant() != tenant || heap.pool_released()) {
+    if (shared_.observed || heap.safety.key() != key ||
+        heap.safety.pool_released()) {
       return kNoAddress;
     }
     // Only another allocating thread is a reason to move.
     ThreadState* const last = shard->resident.load(std::memory_order_relaxed);
     if (last != &self) {
-      collided = locker.collided() && last != nullptr && tenant.plain();
+      collided = locker.collided() && last != nullptr && key.plain();
       self.rival = last;
       shard->resident.store(&self, std::memory_order_release);
+      // Its frees were remote only until it took its turn.
+      if (!locker.collided()) heap.RefuseRemoteFrees();
     }
-    if (seats[self.slot].load(std::memory_order_relaxed) != shard) {
-      seats[self.slot].store(shard, std::memory_order_release);
+    if (shard_of_thread[self.slot].load(std::memory_order_relaxed) != shard) {
+      shard_of_thread[self.slot].store(shard, std::memory_order_release);
     }
 
-    heap.CollectMail();
+    heap.DrainRemoteFrees();
     if (fast_path_allowed_ && heap.Serves(request.stream)) {
-      address = heap.TryAllocate(want.bytes(), request.alignment,
+      address = heap.TryAllocate(rounded.bytes(), request.alignment,
                                  request.stream, self.label);
     }
-    if (address == kNoAddress && !heap.NeedsAllLocks(want.bytes(), want.size)) {
+    if (address == kNoAddress &&
+        !heap.NeedsAllLocks(rounded.bytes(), rounded.size)) {
       Grower* const grower = heap.grower.get();
       const Bytes held = grower->held_bytes();
       const Grower::Donors own(&grower, device().capturing() ? 0 : 1);
       address =
-          heap.Allocate(want, may_grow ? std::optional(own) : std::nullopt);
+          heap.Allocate(rounded, may_grow ? std::optional(own) : std::nullopt);
       grown = std::max(grower->held_bytes(), held) - held;
       const Bytes peak = peaks_.settled().bytes_in_use;
       swollen = grown != kNoBytes && supply().ledger().held > peak + peak / 10;
     }
-    chores = heap.TakeChores();
+    deferred = heap.TakeDeferredWork();
   }
-  if (chores) Do(chores, *shard);
-  if (grown != kNoBytes && tenant.plain()) TrimIdle(self, grown, swollen);
+  if (deferred) Finish(deferred, *shard);
+  if (grown != kNoBytes && key.pool == Pool::kCommon) {
+    key.stream ? TrimIdleStreams(*shard)
+               : TrimIdleThreads(self, grown, swollen);
+  }
   if (collided) NoteCollision(self);
   return address;
-}
-
-Address ShardedEngine::BorrowFromIdle(ThreadState& self, const Want& want) {
-  const Shard* const home = shards_.Find({}, self);
-  for (Shard* shard : shards_.all()) {
-    if (shard == home || shard->signs.tenant_key != Tenant().key()) continue;
-    const bool undisturbed = shard->actions() == shard->idle_actions;
-    if (!IdleTime(*shard) || shard->lock.IsInUse()) continue;
-    Address address = kNoAddress;
-    Heap::Chores chores;
-    const auto lend = [&] {
-      Heap& heap = shard->locked_heap();
-      if (commons_.observed || !heap.tenant().plain()) return;
-      heap.CollectMail();
-      address = heap.Lend(want, std::nullopt);
-      if (address == kNoAddress && heap.Flush()) {
-        address = heap.Lend(want, std::nullopt);
-      }
-      shard->idle_actions = shard->actions();
-      chores = heap.TakeChores();
-    };
-    bool needs_all_locks = false;
-    {
-      const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
-      needs_all_locks = shard->heap.NeedsAllLocks(want.bytes(), want.size);
-      if (!needs_all_locks) lend();
-    }
-    if (needs_all_locks) {
-      const AllLocked locked(shards_);
-      lend();
-      peaks_.Settle(shards_.all(), shard);
-    }
-    if (chores) Do(chores, *shard);
-    if (address == kNoAddress) continue;
-    self.loans = undisturbed && self.lender == shard ? self.loans + 1 : 1;
-    self.lender = shard;
-    if (self.loans >= kLoansToMove) {
-      shards_.MoveIn(*shard, self);
-      seats[self.slot] = nullptr;
-    }
-    return address;
-  }
-  return kNoAddress;
-}
-
-// On a device that would take a wait, so there the pages stay until the limit.
-void ShardedEngine::TrimIdle(ThreadState& self, Bytes bytes, bool swollen) try {
-  const nanoseconds patience = swollen ? kIdleToLend : kIdleToTrim;
-  const Shard* const home = shards_.Find({}, self);
-  for (Shard* shard : shards_.all()) {
-    if (shard == home || shard->signs.tenant_key != Tenant().key() ||
-        (!shards_.IsVacant(*shard) && IdleTime(*shard) < patience)) {
-      continue;
-    }
-    const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
-    shard->heap.CollectMail();
-    bytes -= std::min(bytes, shard->heap.Trim(bytes));
-    if (bytes == kNoBytes) return;
-  }
-} catch (const std::bad_alloc&) {
-  return;  // The request has been served.
 }
 
 void ShardedEngine::NoteCollision(ThreadState& self) try {
@@ -270,16 +192,15 @@ void ShardedEngine::NoteCollision(ThreadState& self) try {
   const AllLocked locked(shards_);
   shards_.Separate(locked, self);
   peaks_.Settle(shards_.all());
-  seats[self.slot] = nullptr;
+  shard_of_thread[self.slot] = nullptr;
 } catch (const std::bad_alloc&) {
   return;  // It stays where it is.
 }
 
-absl::StatusOr<Address> ShardedEngine::AttemptEverywhere(ThreadState& self,
-                                                         const Want& want,
-                                                         NoRoom no_room) {
-  const Request& request = want.request;
-  Fence fence(commons_, shards_);
+absl::StatusOr<Address> ShardedEngine::AttemptEverywhere(
+    ThreadState& self, const RoundedRequest& rounded, NoRoom no_room) {
+  const Request& request = rounded.request;
+  Fence fence(shared_, shards_);
   for (bool first = true;; first = false, fence.Wait()) {
     const AllLocked locked(shards_);
     if (request.pool != Pool::kCommon && !pools_.contains(request.pool)) {
@@ -287,20 +208,24 @@ absl::StatusOr<Address> ShardedEngine::AttemptEverywhere(ThreadState& self,
     }
     if (first) supply().ForgetRefusals();
     fence.Apply(locked);
-    Shard& home = shards_.Provide(locked, shards_.TenantOf(request), self);
+    Shard& home = shards_.Provide(locked, shards_.KeyOf(request), self);
     Address address = kNoAddress;
-    if (want.bytes() <= supply().limit()) {
+    if (rounded.bytes() <= supply().limit()) {
       const bool capturing = device().capturing();
       const Candidates candidates(shards_.all(), home, capturing);
-      address = candidates.BestFit(want);
+      address = candidates.BestFit(rounded);
       if (address == kNoAddress && first && !capturing) {
-        address = candidates.InOrder(want);
+        address = candidates.InOrder(rounded);
       }
       // A wait comes before the last resorts, so that a stream's requests are
       // placed as they would be with no stream.
       const bool waited = fence.covered_all();
       if (address == kNoAddress && !waited && fence.Begin(locked)) continue;
-      if (address == kNoAddress) address = candidates.Anywhere(want);
+      if (address == kNoAddress) {
+        supply().OpenHeadroom(true);
+        const absl::Cleanup close = [&] { supply().OpenHeadroom(false); };
+        address = candidates.Anywhere(rounded);
+      }
       if (address == kNoAddress && waited && fence.Begin(locked)) continue;
     }
     fence.End(locked);
@@ -318,12 +243,12 @@ absl::StatusOr<Address> ShardedEngine::AttemptEverywhere(ThreadState& self,
 absl::Status ShardedEngine::AttemptAt(Address address, const Request& request) {
   const AllLocked locked(shards_);
   if (!pools_.contains(request.pool)) return NoSuchPoolError(request.pool);
-  const Want want(request, commons_.rules.placement);
+  const RoundedRequest rounded(request, shared_.rules.placement);
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();
-    if (heap.tenant() == shards_.TenantOf(request) && request.bytes != 0 &&
-        IsAligned(address, want.alignment) &&
-        heap.AllocateAt(address, want) != kNoAddress) {
+    if (heap.safety.key() == shards_.KeyOf(request) && request.bytes != 0 &&
+        IsAligned(address, rounded.alignment) &&
+        heap.AllocateAt(address, rounded) != kNoAddress) {
       Announce(locked, *shard, address, request);
       return absl::OkStatus();
     }

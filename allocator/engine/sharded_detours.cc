@@ -1,6 +1,7 @@
 // The calls that miss fast_path.h and still need no shard's mutex: those for
 // another of the thread's shards, those that are harder to place, and frees
 // into another thread's shard.
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <new>
@@ -20,45 +21,50 @@ namespace bfc::internal {
 void* ShardedEngine::TryAllocate(size_t bytes, size_t alignment,
                                  std::optional<Stream> stream) {
   ThreadState& self = *this_thread.state;
-  Shard* const shard = shards_.Find(shards_.TenantOf({.stream = stream}), self);
+  Shard* const shard = shards_.Find(shards_.KeyOf({.stream = stream}), self);
   if (shard == nullptr || !shard->lock.TryEnter(self)) return nullptr;
   Heap& heap = shard->heap;
   Address address = kNoAddress;
   if (heap.Serves(stream) && Bytes{alignment} <= kMaxBytes) {
-    if (seats[self.slot].load(std::memory_order_relaxed) != shard) {
-      seats[self.slot].store(shard, std::memory_order_release);
+    if (shard_of_thread[self.slot].load(std::memory_order_relaxed) != shard) {
+      shard_of_thread[self.slot].store(shard, std::memory_order_release);
     }
     address = heap.TryAllocate(Bytes{bytes}, alignment, stream, self.label);
     if (address == kNoAddress) {
-      address = heap.TryHarder({bytes, alignment, stream});
+      address = heap.TryAllocateSlow({bytes, alignment, stream});
     }
   }
-  return LeaveWithChores(*shard, address);
+  return LeaveAndFinish(*shard, address);
 }
 
-bool ShardedEngine::TryFree(Address address, std::optional<Stream> stream) {
+Bytes ShardedEngine::TryFree(Address address, std::optional<Stream> stream) {
   ThreadState* const self = this_thread.state;
-  if (self == nullptr) return false;
+  if (self == nullptr) return kNoBytes;
   for (Shard* shard : shards_.all()) {
-    if (!shard->signs.MayContain(address)) continue;
+    if (!shard->hints.MayContain(address)) continue;
+    Bytes freed{};
     if (shard->lock.TryEnter(*self)) {
-      const bool freed =
-          shard->heap.TryFree(shard->heap.arena.LinkTo(address), stream);
-      LeaveWithChores(*shard, address);
-      if (freed) return true;
-    } else if (shard->resident.load(std::memory_order_relaxed) != self &&
-               shard->inbox.TryPost(address, stream)) {
-      return true;
+      freed = shard->heap.TryFree(shard->heap.arena.LinkTo(address), stream);
+      LeaveAndFinish(*shard, address);
+    } else if (shard->resident.load(std::memory_order_relaxed) != self) {
+      freed = shard->remote_frees.TryPost(address, stream);
     }
+    if (freed != kNoBytes) return freed;
   }
-  return false;
+  return kNoBytes;
 }
 
-void* ShardedEngine::LeaveWithChores(Shard& shard, Address address) {
-  const Heap::Chores chores = shard.heap.TakeChores();
+bool ShardedEngine::MayOwn(Address address) const {
+  return std::ranges::any_of(shards_.all(), [&](const Shard* shard) {
+    return shard->hints.MayContain(address);
+  });
+}
+
+void* ShardedEngine::LeaveAndFinish(Shard& shard, Address address) {
+  const Heap::DeferredWork deferred = shard.heap.TakeDeferredWork();
   shard.lock.Leave(*this_thread.state);
-  if (chores) [[unlikely]]
-    Do(chores, shard);
+  if (deferred) [[unlikely]]
+    Finish(deferred, shard);
   return PointerTo(address);
 }
 

@@ -32,8 +32,10 @@ namespace bfc::internal {
 ShardedEngine::ShardedEngine(const Options& options, const PolicyRules& rules,
                              Hooks hooks)
     : Engine(options, std::move(hooks)),
-      commons_{this->options(), rules, supply(), device()},
-      shards_(commons_) {
+      shared_{this->options(), rules, supply(), device()},
+      shards_(shared_),
+      gives_back_(supply().host_accessible() && !device().has_streams() &&
+                  options.growth == Growth::kPaged && !options.keep_free) {
   {
     const AllLocked locked(shards_);
     ListenersChanged();
@@ -70,9 +72,21 @@ absl::Status ShardedEngine::AddStream(Address address, Stream stream) {
   return status;
 }
 
-void ShardedEngine::NoteAlive(Stream stream) {
+void ShardedEngine::PollStreams() {
+  const AllLocked locked(shards_);
+  for (Shard* shard : shards_.all()) shard->locked_heap().pending.Poll();
+}
+
+void ShardedEngine::TrustStreams() { shared_.streams_trusted = true; }
+
+void ShardedEngine::EndCapture() {
+  Engine::EndCapture();
+  if (shared_.streams_trusted && !device().capturing()) NoteAlive(std::nullopt);
+}
+
+void ShardedEngine::NoteAlive(std::optional<Stream> stream) {
   for (Shard* shard : shards_.all()) {
-    if (!shard->signs.wants_events) continue;
+    if (!shard->hints.wants_events) continue;
     const BiasedLocker locker(shard->lock, ThreadState::Current(),
                               BiasedLocker::kBriefly);
     shard->heap.NoteAlive(stream);
@@ -98,25 +112,25 @@ absl::Status ShardedEngine::WithHeapOf(Address address,
                                        bool freeing) {
   ThreadState& self = ThreadState::Current();
   Shard* found = nullptr;
-  Heap::Chores chores;
+  Heap::DeferredWork deferred;
   const auto use_in = [&](Shard& shard) {
     Heap& heap = shard.locked_heap();
     if (!use(heap)) return false;
     found = &shard;
-    chores = heap.TakeChores();
+    deferred = heap.TakeDeferredWork();
     return true;
   };
   for (Shard* shard : shards_.all()) {
-    if (!shard->signs.MayContain(address)) continue;
+    if (!shard->hints.MayContain(address)) continue;
     if (shard->resident == &self) {
       const BiasedLocker locker(shard->lock, self);
-      shard->heap.CollectMail();
-      if (commons_.observed || use_in(*shard)) break;
+      shard->heap.DrainRemoteFrees();
+      if (shared_.observed || use_in(*shard)) break;
     } else {
       const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
-      if (commons_.observed) break;
+      if (shared_.observed) break;
       if (!use_in(*shard)) continue;
-      if (freeing) shard->heap.OpenInbox();
+      if (freeing) shard->heap.AcceptRemoteFrees();
       break;
     }
   }
@@ -130,19 +144,20 @@ absl::Status ShardedEngine::WithHeapOf(Address address,
     }
     if (found == nullptr) return BadPointerError(arena, address);
   }
-  if (chores) Do(chores, *found);
+  if (deferred) Finish(deferred, *found);
   return absl::OkStatus();
 }
 
-void ShardedEngine::Do(Heap::Chores chores, const Shard& shard) noexcept try {
+void ShardedEngine::Finish(Heap::DeferredWork deferred,
+                           const Shard& shard) noexcept try {
   // The caller cannot free its buffer yet, so the peak is still there to see.
-  if (chores.settle) {
+  if (deferred.settle) {
     const AllLocked locked(shards_);
     peaks_.Settle(shards_.all(), &shard);
   }
-  if (chores.cut_journal) CutJournal(/*wait=*/true);
-  if (chores.trim) {
-    bool waited = false;
+  if (deferred.cut_journal) CutJournal(/*wait=*/true);
+  if (deferred.trim) {
+    bool waited = !device().has_streams();
     UntilDone([&](const AllLocked&) {
       if (!std::exchange(waited, true)) return false;
       for (Shard* each : shards_.all()) each->locked_heap().TrimExcess();
@@ -153,10 +168,13 @@ void ShardedEngine::Do(Heap::Chores chores, const Shard& shard) noexcept try {
   return;  // The next call will try again.
 }
 
-void ShardedEngine::UntilDone(
-    absl::FunctionRef<bool(const AllLocked&)> attempt) {
-  for (Fence fence(commons_, shards_);; fence.Wait()) {
+void ShardedEngine::UntilDone(absl::FunctionRef<bool(const AllLocked&)> attempt,
+                              Bytes* released) {
+  for (Fence fence(shared_, shards_);; fence.Wait()) {
     const AllLocked locked(shards_);
+    const absl::Cleanup count = [&, held = supply().ledger().held] {
+      if (released != nullptr) *released += held - supply().ledger().held;
+    };
     fence.Apply(locked);
     if (attempt(locked) || !fence.Begin(locked)) return fence.End(locked);
   }
@@ -182,26 +200,28 @@ absl::Status ShardedEngine::ReleasePool(Pool pool) {
   if (pools_.erase(pool) == 0) return NoSuchPoolError(pool);
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();
-    if (heap.tenant().pool == pool) heap.ReleasePool();
+    if (heap.safety.key().pool == pool) heap.safety.ReleasePool();
   }
   return absl::OkStatus();
 }
 
 void ShardedEngine::AdvanceSafeFrontier(uint64_t count) {
   const AllLocked locked(shards_);
-  commons_.safe_frontier = std::max(commons_.safe_frontier, count);
+  shared_.safe_frontier = std::max(shared_.safe_frontier, count);
   for (Shard* shard : shards_.all()) {
-    shard->locked_heap().pending.AdvanceFrontier(commons_.safe_frontier);
+    shard->locked_heap().pending.AdvanceFrontier(shared_.safe_frontier);
   }
 }
 
 Bytes ShardedEngine::Trim(Bytes target) {
   Bytes released{};
   try {
-    UntilDone([&](const AllLocked& locked) {
-      TrimLocked(locked, target, released);
-      return supply().ledger().held <= target;
-    });
+    UntilDone(
+        [&](const AllLocked& locked) {
+          TrimLocked(locked, target);
+          return supply().ledger().held <= target;
+        },
+        &released);
     const AllLocked locked(shards_);
     for (Shard* shard : shards_.all()) shard->locked_heap().ShrinkTables();
   } catch (const std::bad_alloc&) {
@@ -210,14 +230,11 @@ Bytes ShardedEngine::Trim(Bytes target) {
   return released;
 }
 
-void ShardedEngine::TrimLocked(const AllLocked&, Bytes target,
-                               Bytes& released) {
+void ShardedEngine::TrimLocked(const AllLocked&, Bytes target) {
   for (Shard* shard : shards_.all()) {
     const Bytes held = supply().ledger().held;
     if (held <= target) return;
-    const absl::Cleanup count = [&] {
-      released += held - supply().ledger().held;
-    };
+
     shard->locked_heap().Trim(held - target);
   }
 }
@@ -230,8 +247,7 @@ absl::Status ShardedEngine::ChangeLimit(Bytes limit) try {
       if (needed > limit) needed -= shard->locked_heap().SpareBytes();
     }
     if (needed > limit) return false;
-    Bytes released{};
-    TrimLocked(locked, limit, released);
+    TrimLocked(locked, limit);
     needed = supply().ledger().held;
     if (needed <= limit) supply().SetLimit(limit);
     return true;
@@ -260,14 +276,14 @@ void ShardedEngine::AddFigures(Figures& figures) {
   Bytes idle_in_pools{};
   for (Shard* shard : shards_.all()) {
     const Heap& heap = shard->locked_heap();
-    if (heap.tenant().pool == Pool::kCommon) continue;
+    if (heap.safety.key().pool == Pool::kCommon) continue;
     idle_in_pools +=
         heap.grower->held_bytes() - heap.arena.usage().bytes_in_use;
   }
   if (idle_in_pools == kNoBytes) return;
   for (Shard* shard : shards_.all()) {
     const Heap& heap = shard->locked_heap();
-    if (heap.tenant().pool == Pool::kCommon) heap.AddStats(common);
+    if (heap.safety.key().pool == Pool::kCommon) heap.AddStats(common);
   }
   figures.private_free_bytes = ByteRange::Exactly(Raw(idle_in_pools));
   figures.usable_hole_bytes = ByteRange::Exactly(common.largest_free_bytes);
@@ -285,7 +301,7 @@ void ShardedEngine::VisitLive(
     absl::FunctionRef<void(const Allocation&)> visit) {
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();
-    heap.CloseInbox();
+    heap.RefuseRemoteFrees();
     heap.arena.VisitAll([&](ChunkId id) {
       if (heap.arena[id].live()) visit(heap.Describe(id));
     });
@@ -297,7 +313,7 @@ void ShardedEngine::VisitHeld(absl::FunctionRef<void(Extent, Pool)> visit) {
     const Heap& heap = shard->locked_heap();
     for (const auto& [address, region] : heap.arena.regions()) {
       for (const Extent run : heap.grower->held().Present(region.extent)) {
-        visit(run, heap.tenant().pool);
+        visit(run, heap.safety.key().pool);
       }
     }
   }
@@ -312,29 +328,29 @@ std::vector<JournalPage*> ShardedEngine::JournalPages() {
 }
 
 void ShardedEngine::ListenersChanged() {
-  commons_.observed = !observers().empty();
-  commons_.recording = recording();
-  fast_path_allowed_ = !commons_.observed && !options().timestamps &&
+  shared_.observed = !observers().empty();
+  shared_.recording = recording();
+  fast_path_allowed_ = !shared_.observed && !options().timestamps &&
                        !supply().poisoner().active();
   shards_.AllowOwners(fast_path_allowed_);
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();
-    if (commons_.observed || commons_.recording) heap.CloseInbox();
-    if (!commons_.recording) heap.journal = {};
-    heap.UpdateGate();
+    if (shared_.observed || shared_.recording) heap.RefuseRemoteFrees();
+    if (!shared_.recording) heap.journal = {};
+    heap.UpdateFastPath();
   }
 }
 
-// So that the child inherits no inbox that a thread was posting to.
+// So that the child inherits no remote free that is half posted.
 void ShardedEngine::PrepareForFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-  for (Shard* shard : shards_.all()) shard->inbox.mutex().Lock();
+  for (Shard* shard : shards_.all()) shard->remote_frees.mutex().Lock();
 }
 
 void ShardedEngine::RecoverFromFork(bool in_child)
     ABSL_NO_THREAD_SAFETY_ANALYSIS {
-  if (in_child) commons_.waiters = 0;
+  if (in_child) shared_.waiters = 0;
   for (Shard* shard : shards_.all()) {
-    shard->inbox.mutex().Unlock();
+    shard->remote_frees.mutex().Unlock();
     if (!in_child) continue;
     // An owner may be frozen half-way through the door.
     shard->lock.ForgetOwner();

@@ -15,14 +15,15 @@
 #include "allocator/base/options.h"
 #include "allocator/base/stream.h"
 #include "allocator/base/units.h"
-#include "allocator/engine/commons.h"
 #include "allocator/engine/engine.h"
 #include "allocator/engine/heap.h"
 #include "allocator/engine/hooks.h"
+#include "allocator/engine/patience.h"
 #include "allocator/engine/peaks.h"
 #include "allocator/engine/placer.h"
 #include "allocator/engine/shard.h"
 #include "allocator/engine/shard_set.h"
+#include "allocator/engine/shared_state.h"
 #include "allocator/policy/rules.h"
 #include "allocator/threads/thread_state.h"
 
@@ -39,18 +40,23 @@ class ShardedEngine final : public Engine {
   // with a state, and an alignment that is 0 or a power of two.
   void* TryAllocate(size_t bytes, size_t alignment,
                     std::optional<Stream> stream);
-  bool TryFree(Address address, std::optional<Stream> stream) override;
+  Bytes TryFree(Address address, std::optional<Stream> stream) override;
+  bool MayOwn(Address address) const override;
   // Returns `address`.
-  void* LeaveWithChores(Shard& shard, Address address)
+  void* LeaveAndFinish(Shard& shard, Address address)
       ABSL_UNLOCK_FUNCTION(shard.lock);
 
   absl::StatusOr<Allocation> Find(Address address) override;
   absl::StatusOr<Pool> CreatePool() override;
   absl::Status ReleasePool(Pool pool) override;
-  uint64_t timing_count() const override { return commons_.timing_count; }
+  uint64_t timing_count() const override { return shared_.timing_count; }
   void AdvanceSafeFrontier(uint64_t count) override;
   Bytes Trim(Bytes target) override;
   void WaitForStreams() override;
+  void PollStreams() override;
+  void TrustStreams() override;
+  void EndCapture() override;
+  bool Tick() override;
 
  private:
   using AllLocked = ShardSet::AllLocked;
@@ -59,14 +65,21 @@ class ShardedEngine final : public Engine {
   absl::StatusOr<Address> Attempt(const Request& request,
                                   NoRoom no_room) override;
   absl::Status AttemptAt(Address address, const Request& request) override;
-  Address AttemptAtHome(ThreadState& self, const Want& want, bool may_grow);
-  Address BorrowFromIdle(ThreadState& self, const Want& want);
-  void TrimIdle(ThreadState& self, Bytes bytes, bool swollen);
-  absl::StatusOr<Address> AttemptEverywhere(ThreadState& self, const Want& want,
+  Address AttemptAtHome(ThreadState& self, const RoundedRequest& rounded,
+                        bool may_grow);
+
+  absl::StatusOr<Address> AttemptEverywhere(ThreadState& self,
+                                            const RoundedRequest& rounded,
                                             NoRoom no_room);
   void NoteCollision(ThreadState& self);
   void Announce(const AllLocked&, const Shard& home, Address address,
                 const Request& request);
+
+  // In sharded_idle.cc, with Tick().
+  Address BorrowFromIdle(ThreadState& self, const RoundedRequest& rounded);
+  void TrimIdleThreads(ThreadState& self, Bytes bytes, bool swollen);
+  void TrimIdleStreams(const Shard& home);
+  void WatchForIdlePages();
 
   // In sharded_engine.cc.
   absl::Status Free(Address address, std::optional<Stream> stream) override;
@@ -75,12 +88,15 @@ class ShardedEngine final : public Engine {
   // Calls `use` on each heap that may hold `address`, until it returns true.
   absl::Status WithHeapOf(Address address, absl::FunctionRef<bool(Heap&)> use,
                           bool freeing);
-  void NoteAlive(Stream stream);
+  // Empty for all streams.
+  void NoteAlive(std::optional<Stream> stream);
   // Calls `attempt` with all locks held, and again after each wait for the
   // device, until it returns true or waiting is of no more use.
-  void UntilDone(absl::FunctionRef<bool(const AllLocked&)> attempt);
-  void TrimLocked(const AllLocked&, Bytes target, Bytes& released);
-  void Do(Heap::Chores chores, const Shard& shard) noexcept;
+  // Adds what goes back to the backing meanwhile to `released`.
+  void UntilDone(absl::FunctionRef<bool(const AllLocked&)> attempt,
+                 Bytes* released = nullptr);
+  void TrimLocked(const AllLocked&, Bytes target);
+  void Finish(Heap::DeferredWork deferred, const Shard& shard) noexcept;
 
   void LockAll() override { shards_.LockAll(); }
   void UnlockAll() override { shards_.UnlockAll(); }
@@ -95,8 +111,11 @@ class ShardedEngine final : public Engine {
   void PrepareForFork() override;
   void RecoverFromFork(bool in_child) override;
 
-  Commons commons_;
+  SharedState shared_;
   ShardSet shards_;
+  // Whether pages that stay idle go back unasked.
+  const bool gives_back_;
+  Patience patience_;  // Only Tick() uses it.
 
   // These change only while all shards are locked.
   Peaks peaks_;

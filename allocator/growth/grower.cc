@@ -1,6 +1,7 @@
 #include "allocator/growth/grower.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "allocator/base/allocation.h"
@@ -29,6 +30,25 @@ Bytes Grower::SpareBytes() {
   return TotalBytes(FindSpare({&self, 1}, kMaxBytes));
 }
 
+Bytes Grower::ReleaseUnused() {
+  Grower* const self = this;
+  Bytes released{};
+  ExtentSet unused;
+  for (const Spare& spare : FindSpare({&self, 1}, kMaxBytes)) {
+    for (const Extent part : unused_.Absent(spare.extent)) unused.Add(part);
+    for (const Extent part : unused_.Present(spare.extent)) {
+      Release({this, spare.chunk, part});
+      released += part.size();
+    }
+    ChunkRecord& chunk = arena_[spare.chunk];
+    chunk.unready =
+        std::max(chunk.unready, chunk.extent().end - spare.extent.begin);
+  }
+  unused_ = std::move(unused);
+  holes.Stop();
+  return released;
+}
+
 bool Grower::HasSpare(ChunkId id) const {
   bool any = false;
   held_.VisitDownwards(SpareWindow(arena_[id]), [&](Extent) {
@@ -43,7 +63,9 @@ void Grower::Refresh(ChunkId id) {
   const Address ready_end =
       std::clamp(arena_.RegionAt(chunk.address)->used_end, chunk.address,
                  held_.FirstAbsent(chunk.address));
-  chunk.unready = Extent{ready_end, chunk.extent().end}.size();
+  chunk.unready = Extent{unused_.FirstPresent({chunk.address, ready_end}),
+                         chunk.extent().end}
+                      .size();
 }
 
 Bytes Grower::LargestIdle() const {
@@ -114,12 +136,14 @@ Bytes Grower::TotalBytes(const std::vector<Spare>& spares) {
 void Grower::NoteHeld(Extent extent) {
   held_.Add(extent);
   held_bytes_ += extent.size();
+  on_held_change();
   supply_.Tell(extent, MemoryChange::kHeld, pool);
 }
 
 void Grower::NoteGone(Extent extent) {
   held_.Remove(extent);
   held_bytes_ -= extent.size();
+  on_held_change();
   supply_.Tell(extent, MemoryChange::kReleased, pool);
 }
 

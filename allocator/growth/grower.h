@@ -1,7 +1,9 @@
 #ifndef BFC_ALLOCATOR_GROWTH_GROWER_H_
 #define BFC_ALLOCATOR_GROWTH_GROWER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -39,7 +41,7 @@ class Grower {
   virtual ~Grower() = default;
 
   // Adds a free chunk of at least `size`. Requires Arena::Reserve().
-  virtual bool Extend(Bytes size, Donors donors) = 0;
+  virtual bool Extend(Bytes size, Zone zone, Donors donors) = 0;
   // Puts memory behind `extent`, which is not live.
   virtual bool Back(Extent extent, Donors donors) = 0;
   virtual void Release(const Spare& spare) = 0;
@@ -50,9 +52,18 @@ class Grower {
   void TrimChunk(ChunkId id, Bytes bytes);
 
   Bytes SpareBytes();
+  // Releases the spare memory that has not been used since the last call, and
+  // returns how much. The rest is no longer ready, so that a use is noticed.
+  Bytes ReleaseUnused();
+  // Call before handing out memory that was not ready.
+  void NoteUse(Extent extent) {
+    if (!unused_.empty()) unused_.Remove(extent.PagesTouched(supply_.unit()));
+  }
   // Whether a free chunk would have any, if it were safe.
   bool HasSpare(ChunkId id) const;
 
+  // The part of a hole whose memory its neighbours do not keep in place.
+  virtual Extent UnpinnedIn(Extent hole) const { return hole; }
   // Brings a free chunk's `unready` up to date.
   void Refresh(ChunkId id);
   bool Holds(Extent extent) const {
@@ -63,8 +74,13 @@ class Grower {
 
   const ExtentSet& held() const { return held_; }
   Bytes held_bytes() const { return held_bytes_; }
+  virtual size_t metadata_bytes() const {
+    return held_.metadata_bytes() + unused_.metadata_bytes() +
+           holes.metadata_bytes();
+  }
 
   HoleQueue holes;
+  std::function<void()> on_held_change = [] {};
   // Only a chunk whose action count is below this can spare its memory: the
   // device may be using the others.
   uint64_t safe_below = UINT64_MAX;
@@ -96,6 +112,7 @@ class Grower {
                     std::vector<Spare>& spares);
 
   ExtentSet held_;
+  ExtentSet unused_;  // Spare at the last ReleaseUnused(), and ever since.
   Bytes held_bytes_{};
 };
 

@@ -16,6 +16,8 @@ struct GrowthRules {
   bool frugal_regions = true;
   // The first range of addresses, if less than four times the limit will do.
   Bytes first_range = kMaxBytes;
+  // The most pages that come and go as one, or none if they do so singly.
+  Bytes largest_block{};
 };
 
 }  // namespace bfc::internal

@@ -2,6 +2,9 @@
 // first covers it and stays when the chunk is freed; at the limit, pages that
 // lie wholly in free chunks move to where they are needed.
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <optional>
@@ -12,6 +15,7 @@
 #include "allocator/base/units.h"
 #include "allocator/core/arena.h"
 #include "allocator/core/chunk_table.h"
+#include "allocator/growth/block_set.h"
 #include "allocator/growth/grower.h"
 #include "allocator/growth/growth_rules.h"
 #include "allocator/growth/supply.h"
@@ -24,7 +28,9 @@ class PageGrower final : public Grower {
   PageGrower(Arena& arena, Supply& supply, const GrowthRules& rules)
       : Grower(arena, supply),
         page_size_(supply.unit()),
-        largest_range_(rules.first_range) {}
+        largest_block_(rules.largest_block),
+        next_range_{rules.first_range,
+                    std::min(rules.first_range, Bytes{uint64_t{16} << 30})} {}
 
   ~PageGrower() override {
     for (const auto& [address, range] : arena_.regions()) {
@@ -36,41 +42,66 @@ class PageGrower final : public Grower {
     }
   }
 
-  bool Extend(Bytes size, Donors /*donors*/) override {
+  bool Extend(Bytes size, Zone zone, Donors donors) override {
+    Bytes& next = next_range_[static_cast<size_t>(zone)];
     size = RoundUp(size, page_size_);
-    std::optional<Extent> range = ReserveRange(size);
-    if (!range && GiveUpEmptyRanges()) range = ReserveRange(size);
+    std::optional<Extent> range = ReserveRange(size, next);
+    if (!range && !donors.empty() && GiveUpEmptyRanges())
+      range = ReserveRange(size, next);
     if (!range) return false;
     try {
-      arena_.AddRegion(*range, supply_.NextRegionOrdinal());
+      arena_.AddRegion(*range, supply_.NextRegionOrdinal(), zone);
     } catch (const std::bad_alloc&) {
       supply_.Unreserve(*range);
       throw;
     }
-    largest_range_ = std::min(2 * largest_range_, kMaxBytes);
+    next = std::min(2 * std::max(next, size), kMaxBytes);
     return true;
   }
 
   bool Back(Extent extent, Donors donors) override {
     const Extent pages = extent.PagesTouched(page_size_);
     if (Holds(pages)) return true;
-
-    const std::vector<Extent> gaps = held().Absent(pages);
-    const Bytes room = supply_.room();
+    std::vector<Extent> gaps = held().Absent(pages);
     const Bytes missing = TotalSize(gaps);
-    if (missing > room &&
-        TotalBytes(FindSpare(donors, missing - room, pages)) < missing - room) {
-      return false;
+    const Supply::Room room = supply_.RoomFor(missing);
+    const RegionRecord& range = *arena_.RegionAt(pages.begin);
+    const Bytes block = BlockSize(range.zone, room.plenty);
+    if (missing <= room.plenty) {
+      FillLastBlock(gaps.back(), block, room.plenty - missing, range.extent);
+    } else if (missing > room.all) {
+      const Extent wide = blocks_.Widen(pages);
+      const Bytes most =
+          room.all + TotalBytes(FindSpare(donors, missing - room.all, wide));
+      if (most < missing) {
+        return !donors.empty() &&
+               most + wide.size() - pages.size() >= missing &&
+               (ReleaseBlockAcross(pages.end) ||
+                ReleaseBlockAcross(pages.begin)) &&
+               Back(extent, donors);
+      }
     }
     try {
-      CommitUpTo(gaps, room);
-      if (MoveSpareInto(pages, donors)) return true;
+      CommitUpTo(gaps, room.plenty, block);
+      if (Holds(pages)) return true;
+      const Bytes headroom = room.all - room.plenty;
+      const Bytes released = MoveSpareInto(pages, donors, headroom);
+      CommitUpTo(held().Absent(pages), released + headroom, block);
+      if (Holds(pages)) return true;
       for (const Extent gap : gaps) ReleaseAll(gap);
     } catch (const std::bad_alloc&) {
       holes.Stop();  // One that it has forgotten may have pages again.
       throw;
     }
     return false;
+  }
+
+  Extent UnpinnedIn(Extent hole) const override {
+    return blocks_.Narrow(hole.PagesInside(page_size_));
+  }
+
+  size_t metadata_bytes() const override {
+    return Grower::metadata_bytes() + blocks_.metadata_bytes();
   }
 
   void Release(const Spare& spare) override {
@@ -80,9 +111,9 @@ class PageGrower final : public Grower {
 
  private:
   // So much more than the limit that placement does not depend on the limit.
-  std::optional<Extent> ReserveRange(Bytes least) {
-    const Bytes wanted = std::max(std::min(4 * supply_.limit(), largest_range_),
-                                  Bytes{64 << 20});
+  std::optional<Extent> ReserveRange(Bytes least, Bytes most) {
+    const Bytes wanted =
+        std::max(std::min(4 * supply_.limit(), most), Bytes{64 << 20});
     Bytes size = std::max(least, RoundUp(wanted, page_size_));
     std::optional<Extent> range = supply_.Reserve(size);
     if (range) return range;
@@ -104,6 +135,7 @@ class PageGrower final : public Grower {
   void ReleaseAll(Extent window) {
     for (const Extent pages : held().Present(window)) {
       NoteGone(pages);
+      blocks_.Remove(pages);
       supply_.Release(pages);
     }
   }
@@ -126,8 +158,39 @@ class PageGrower final : public Grower {
     return !empty.empty();
   }
 
+  // A live buffer pins a whole block, so blocks shrink as the room does.
+  Bytes BlockSize(Zone zone, Bytes room) const {
+    if (zone == Zone::kSmall) return page_size_;
+    return std::max(page_size_,
+                    RoundDown(std::min(largest_block_, room / 16), page_size_));
+  }
+
+  // Lengthens a gap by up to `most`, so that later requests share its last
+  // block.
+  void FillLastBlock(Extent& gap, Bytes block, Bytes most, Extent range) const {
+    const Bytes lacking{(Raw(block) - Raw(gap.size()) % Raw(block)) %
+                        Raw(block)};
+    gap.end = held().FirstPresent(
+        Extent::At(gap.end, std::min(lacking, most)).Within(range));
+  }
+
+  // An idle block that overhangs a request would waste the overhang.
+  bool ReleaseBlockAcross(Address address) {
+    const Extent block = blocks_.Widen({address, address});
+    if (block.empty()) return false;
+    const ChunkId id = arena_.FindContaining(address);
+    const ChunkRecord& chunk = arena_[id];
+    if (chunk.state() != ChunkState::kFree ||
+        chunk.action_count >= safe_below ||
+        block.Within(chunk.extent()) != block) {
+      return false;
+    }
+    Release({this, id, block});
+    return true;
+  }
+
   // Commits as much as the backing gives, asking for less after each refusal.
-  void CommitUpTo(const std::vector<Extent>& gaps, Bytes room) {
+  void CommitUpTo(const std::vector<Extent>& gaps, Bytes room, Bytes block) {
     Bytes step = room;
     for (Extent gap : gaps) {
       while (!gap.empty()) {
@@ -135,57 +198,87 @@ class PageGrower final : public Grower {
             Extent::At(gap.begin, std::min({gap.size(), step, room}));
         if (pages.empty()) return;
         ReserveNotes();
-        if (supply_.Commit(pages)) {
-          NoteHeld(pages);
-          gap.begin = pages.end;
-          room -= pages.size();
-        } else {
+        if (block > page_size_)
+          blocks_.Reserve(Raw(pages.size()) / Raw(block) + 1);
+        if (!supply_.Commit(pages, block)) {
           step = RoundDown(pages.size() / 2, page_size_);
+          continue;
         }
+        NoteHeld(pages);
+        for (Address at = pages.begin; block > page_size_ && at < pages.end;
+             at += block) {
+          blocks_.Add(Extent::At(at, block).Within(pages));
+        }
+        gap.begin = pages.end;
+        room -= pages.size();
       }
     }
   }
 
-  bool MoveSpareInto(Extent pages, Donors donors) {
+  // Does nothing unless spare pages and `headroom` could fill `pages`. A block
+  // that is too large for its gap is released instead; returns their size.
+  Bytes MoveSpareInto(Extent pages, Donors donors, Bytes headroom) {
     std::vector<Extent> gaps = held().Absent(pages);
-    if (gaps.empty()) return true;
-    const std::vector<Spare> spares = FindSpare(donors, TotalSize(gaps), pages);
-    if (TotalBytes(spares) < TotalSize(gaps)) return false;
-
+    const std::vector<Spare> spares =
+        FindSpare(donors, TotalSize(gaps), blocks_.Widen(pages));
+    if (TotalBytes(spares) + headroom < TotalSize(gaps)) return kNoBytes;
+    Bytes released{};
     auto gap = gaps.begin();
     for (Spare spare : spares) {
-      while (!spare.extent.empty()) {
-        const Bytes size = std::min(spare.extent.size(), gap->size());
-        const Extent from = Extent::At(spare.extent.begin, size);
-        ReserveNotes(2);
-        static_cast<PageGrower*>(spare.owner)->Disown(spare.chunk, from);
-        if (!supply_.Move(from, gap->begin)) return false;
-        NoteHeld(Extent::At(gap->begin, size));
-        spare.extent.begin += size;
-        gap->begin += size;
-        if (gap->empty()) ++gap;
+      auto& owner = static_cast<PageGrower&>(*spare.owner);
+      while (!spare.extent.empty() && gap != gaps.end()) {
+        const Extent fitting =
+            spare.extent.Within(Extent::At(spare.extent.begin, gap->size()));
+        Extent from = owner.blocks_.Narrow(fitting);
+        if (from.empty()) {
+          from = owner.blocks_.Widen(fitting);
+          owner.Release({&owner, spare.chunk, from});
+          released += from.size();
+        } else {
+          if (!Move(owner, spare.chunk, from, gap->begin)) return released;
+          gap->begin += from.size();
+          if (gap->empty()) ++gap;
+        }
+        spare.extent.begin = from.end;
       }
+    }
+    return released;
+  }
+
+  bool Move(PageGrower& owner, ChunkId id, Extent from, Address to) {
+    const std::vector<Extent> blocks = owner.blocks_.In(from);
+    if (!blocks.empty()) blocks_.Reserve(blocks.size());
+    ReserveNotes(2);
+    owner.Disown(id, from);
+    if (!supply_.Move(from, to)) return false;
+    NoteHeld(Extent::At(to, from.size()));
+    for (const Extent block : blocks) {
+      blocks_.Add(Extent::At(to + (block.begin - from.begin), block.size()));
     }
     return true;
   }
 
   void Disown(ChunkId id, Extent pages) {
     NoteGone(pages);
+    blocks_.Remove(pages);
     ChunkRecord& chunk = arena_[id];
     chunk.unready = std::max(chunk.unready, chunk.extent().end - pages.begin);
   }
 
   Extent SpareWindow(const ChunkRecord& chunk) const override {
-    return chunk.extent().PagesInside(page_size_);
+    return UnpinnedIn(chunk.extent());
   }
   Bytes SmallestSpare() const override { return page_size_; }
   Extent Portion(Extent part, Bytes bytes) const override {
-    return {part.end - RoundUp(std::min(bytes, part.size()), page_size_),
-            part.end};
+    return blocks_.Widen(
+        {part.end - RoundUp(std::min(bytes, part.size()), page_size_),
+         part.end});
   }
 
   const Bytes page_size_;
-  Bytes largest_range_;
+  const Bytes largest_block_;
+  std::array<Bytes, 2> next_range_;  // By zone.
+  BlockSet blocks_;
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ class RegionGrower final : public Grower {
     }
   }
 
-  bool Extend(Bytes size, Donors donors) override {
+  bool Extend(Bytes size, Zone /*zone*/, Donors donors) override {
     if (AddRegion(size)) return true;
     if (!frugal_) return false;
     const std::vector<Spare> spares = FindSpare(donors, kMaxBytes);

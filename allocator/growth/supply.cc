@@ -89,9 +89,9 @@ void Supply::Unreserve(Extent range) {
   backing_->pager()->Unreserve(Raw(range.begin), Raw(range.size()));
 }
 
-bool Supply::Commit(Extent pages) {
+bool Supply::Commit(Extent pages, Bytes block) {
   const MutexLock lock(mutex_);
-  return CommitLocked(pages);
+  return CommitLocked(pages, block);
 }
 
 void Supply::Release(Extent pages) {
@@ -108,7 +108,7 @@ bool Supply::Move(Extent from, Address to) {
         return pager.Move(Raw(from.begin), Raw(to), Raw(from.size()));
       })) {
     ReleaseLocked(from);
-    return CommitLocked(target);
+    return CommitLocked(target, kNoBytes);
   }
   poisoner_.Forbid(target);
   ledger_.moved += PagesIn(from.size(), unit_);
@@ -133,6 +133,23 @@ void Supply::SetWatcher(MemoryWatcher watcher) {
 Bytes Supply::room() const {
   const Ledger now = ledger();
   return RoundDown(now.limit - now.held, unit_);
+}
+
+Supply::Room Supply::RoomFor(Bytes wanted) {
+  const MutexLock lock(mutex_);
+  const Bytes allowed = RoundDown(ledger_.limit - ledger_.held, unit_);
+  Backing& backing = *backing_;
+  const std::optional<uint64_t> available =
+      allowed == kNoBytes ? std::nullopt
+                          : OrRefusal([&] { return backing.available(); });
+  if (!available) return {allowed, allowed};
+  const Bytes has{*available};
+  const Bytes headroom =
+      std::min({Bytes{512 << 20}, (ledger_.held + has) / 32, has});
+  const Bytes plenty = std::min(allowed, RoundDown(has - headroom, unit_));
+  if (has < std::min(wanted, allowed)) ledger_.refused = true;
+  return {plenty,
+          headroom_open_ ? std::min(allowed, RoundDown(has, unit_)) : plenty};
 }
 
 Supply::Ledger Supply::ledger() const {
@@ -162,12 +179,16 @@ std::string Supply::TakeFault() {
   return backing_->TakeFault();
 }
 
-bool Supply::CommitLocked(Extent pages) {
+bool Supply::CommitLocked(Extent pages, Bytes block) {
   assert(pages == pages.PagesInside(unit_));
   if (pages.size() > ledger_.limit - ledger_.held) return false;
   Pager& pager = *backing_->pager();
-  if (!OrRefusal(
-          [&] { return pager.Commit(Raw(pages.begin), Raw(pages.size())); })) {
+  if (!OrRefusal([&] {
+        return block > unit_
+                   ? pager.CommitBlocks(Raw(pages.begin), Raw(pages.size()),
+                                        Raw(block))
+                   : pager.Commit(Raw(pages.begin), Raw(pages.size()));
+      })) {
     ledger_.refused = true;
     return false;
   }

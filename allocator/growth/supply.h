@@ -32,6 +32,12 @@ class Supply {
     bool refused = false;  // The backing said no since ForgetRefusals().
   };
 
+  // What the pool may grow by, in whole units.
+  struct Room {
+    Bytes plenty{};  // Before idle pages are made to move.
+    Bytes all{};
+  };
+
   // `unit` is the page size, or kGranule where there are no pages.
   Supply(std::unique_ptr<Backing> backing, Bytes limit, Bytes unit);
 
@@ -40,7 +46,8 @@ class Supply {
 
   std::optional<Extent> Reserve(Bytes size);
   void Unreserve(Extent range);
-  bool Commit(Extent pages);
+  // In blocks of `block`, if that is more than a page.
+  bool Commit(Extent pages, Bytes block = kNoBytes);
   void Release(Extent pages);
   // Releases `from`, whether or not the pages at `to` can then be had.
   bool Move(Extent from, Address to);
@@ -54,6 +61,12 @@ class Supply {
 
   // What the limit still allows, in whole units.
   Bytes room() const;
+  // The same, within what the backing has. The last of that is headroom, which
+  // others need, as a GPU's driver does for kernels and libraries. Notes a
+  // refusal if only the backing lacks `wanted`.
+  Room RoomFor(Bytes wanted);
+  // Whether Room::all includes the headroom. Requires all shards' locks.
+  void OpenHeadroom(bool open) { headroom_open_ = open; }
   Bytes limit() const { return ledger().limit; }
   Bytes unit() const { return unit_; }
   uint32_t NextRegionOrdinal() { return regions_created_++; }
@@ -76,7 +89,8 @@ class Supply {
   template <typename Take, typename Give>
   std::optional<Extent> Obtain(Bytes size, Take take, Give give)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool CommitLocked(Extent pages) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool CommitLocked(Extent pages, Bytes block)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ReleaseLocked(Extent pages) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteHeld(Extent extent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -85,6 +99,7 @@ class Supply {
   const Bytes unit_;
   const Poisoner poisoner_;
   std::atomic<uint32_t> regions_created_ = 0;
+  bool headroom_open_ = false;
 
   mutable Mutex mutex_;
   const std::unique_ptr<Backing> backing_ ABSL_PT_GUARDED_BY(mutex_);

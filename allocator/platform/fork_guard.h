@@ -12,6 +12,9 @@ class ForkParticipant {
  public:
   virtual void LockForFork() = 0;
   virtual void UnlockAfterFork(bool in_child) = 0;
+  // Called by the thread of StartTicking(), with no fork under way. Returns
+  // whether there is any point in calling again.
+  virtual bool Tick() { return false; }
 
  protected:
   ~ForkParticipant() = default;
@@ -19,6 +22,13 @@ class ForkParticipant {
 
 void JoinForkGuard(ForkParticipant* participant);
 void LeaveForkGuard(ForkParticipant* participant);
+
+// Makes sure of one thread that ticks every participant each five seconds. It
+// ends when none wants more, and a child of fork starts without it.
+void StartTicking() noexcept;
+bool IsTicking();
+// One tick. Requires that there has been a participant.
+bool TickAll();
 
 // Guards the process-wide tables, and is held across a fork. Take no other lock
 // while holding it.

@@ -17,6 +17,8 @@ bool SpinUntil(Done done, int turns = kShortSpin) {
     if (done()) return true;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
 #endif
   }
   return false;

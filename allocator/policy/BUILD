@@ -28,14 +28,14 @@ cc_library(
 cc_library(
     name = "pytorch",
     srcs = [
+        "pytorch_block_pool.cc",
         "pytorch_cache.cc",
         "pytorch_pages.cc",
-        "pytorch_shelf.cc",
     ],
     hdrs = [
+        "pytorch_block_pool.h",
         "pytorch_cache.h",
         "pytorch_rules.h",
-        "pytorch_shelf.h",
     ],
     implementation_deps = [
         "@abseil-cpp//absl/cleanup",

@@ -20,42 +20,43 @@ constexpr uint32_t kHugePadding = UINT32_MAX;
 Bytes PyTorchCache::SizeOf(const Request& request) const {
   const Bytes size = rules().Round(Bytes{request.bytes});
   const Bytes alignment{request.alignment};
-  return alignment > kGranule ? size + alignment : size;
+  const Bytes unit = odd_blocks_ ? kGranule : 2 * kGranule;
+  return alignment > unit ? size + alignment : size;
 }
 
-PyTorchShelf& PyTorchCache::ShelfFor(const PyTorchShelf::Key& key) {
-  PyTorchShelf*& recent = recent_[key.small ? 1 : 0];
+PyTorchBlockPool& PyTorchCache::BlockPoolFor(const PyTorchBlockPool::Key& key) {
+  PyTorchBlockPool*& recent = recent_[key.small ? 1 : 0];
   if (recent == nullptr || recent->key() != key) {
-    recent = &shelves_.try_emplace(key, context_, key).first->second;
+    recent = &block_pools_.try_emplace(key, context_, key).first->second;
   }
   return *recent;
 }
 
 Block PyTorchCache::Allocate(const Request& request, const OpLabel& label) {
   const Bytes size = SizeOf(request);
-  PyTorchShelf& shelf =
-      ShelfFor({request.pool, request.stream, PyTorchRules::IsSmall(size)});
-  if (Ages(shelf)) ++searches_;
-  ChunkId id = shelf.Search(size);
+  PyTorchBlockPool& block_pool =
+      BlockPoolFor({request.pool, request.stream, PyTorchRules::IsSmall(size)});
+  if (Ages(block_pool)) ++searches_;
+  ChunkId id = block_pool.Search(size);
   if (id == kNoChunk) {
     if (rules().collects_garbage()) CollectGarbage();
-    id = shelf.Grow(size);
+    id = block_pool.Grow(size);
   }
   if (const Bytes wanted = std::max(size, rules().oversize());
-      id == kNoChunk && wanted <= kMaxBytes && MayRelease(shelf) &&
-      shelf.ReleaseOversize(wanted) >= wanted) {
-    id = shelf.Grow(size);
+      id == kNoChunk && wanted <= kMaxBytes && MayRelease(block_pool) &&
+      block_pool.ReleaseOversize(wanted) >= wanted) {
+    id = block_pool.Grow(size);
   }
-  return Take({&shelf, id}, request, label);
+  return Take({&block_pool, id}, request, label);
 }
 
 Block PyTorchCache::EmptyAndAllocate(const Request& request,
                                      const OpLabel& label) {
   ReleaseIdle(kMaxBytes);
   const Bytes size = SizeOf(request);
-  PyTorchShelf& shelf =
-      ShelfFor({request.pool, request.stream, PyTorchRules::IsSmall(size)});
-  return Take({&shelf, shelf.Grow(size)}, request, label);
+  PyTorchBlockPool& block_pool =
+      BlockPoolFor({request.pool, request.stream, PyTorchRules::IsSmall(size)});
+  return Take({&block_pool, block_pool.Grow(size)}, request, label);
 }
 
 Block PyTorchCache::Take(Block free, const Request& request,
@@ -66,29 +67,33 @@ Block PyTorchCache::Take(Block free, const Request& request,
   Extent extent = free.chunk().extent();
   extent.begin =
       RoundUp(extent.begin, std::max(kGranule, Bytes{request.alignment}));
+  if (extent.size() < size) {
+    odd_blocks_ = true;
+    return {};
+  }
   if (rules().Splits(extent.size(), size)) extent.end = extent.begin + size;
   return Carve(free, extent, bytes, label);
 }
 
 Block PyTorchCache::AllocateAt(Extent extent, Bytes bytes,
                                const OpLabel& label) {
-  PyTorchShelf* shelf = ShelfAt(extent.begin);
-  if (shelf == nullptr || bytes == kNoBytes || bytes > extent.size() ||
+  PyTorchBlockPool* block_pool = BlockPoolAt(extent.begin);
+  if (block_pool == nullptr || bytes == kNoBytes || bytes > extent.size() ||
       extent != extent.PagesInside(kGranule)) {
     return {};
   }
-  const Block free = {shelf, shelf->FreeChunkAround(extent)};
+  const Block free = {block_pool, block_pool->FreeChunkAround(extent)};
   return free ? Carve(free, extent, bytes, label) : Block();
 }
 
 Block PyTorchCache::Carve(Block free, Extent extent, Bytes bytes,
                           const OpLabel& label) {
-  Arena& arena = free.shelf->arena();
+  Arena& arena = free.block_pool->arena();
   arena.Reserve();
   const bool hugely_padded = extent.size() - bytes >= Bytes{kHugePadding};
   if (hugely_padded) hugely_padded_[extent.begin] = bytes;
   // Recycle() must not allocate, so the entry is made now.
-  if (Ages(*free.shelf) && free.shelf->IsWholeSegment(free.id)) {
+  if (Ages(*free.block_pool) && free.block_pool->IsWholeSegment(free.id)) {
     idle_since_.try_emplace(free.chunk().address);
   }
 
@@ -103,12 +108,12 @@ Block PyTorchCache::Carve(Block free, Extent extent, Bytes bytes,
   arena.Allocate(
       id, hugely_padded ? extent.size() - Bytes{kHugePadding} : bytes, label);
 
-  // The shelves share one count of allocations and actions.
+  // The block pools share one count of allocations and actions.
   ChunkRecord& chunk = arena[id];
   chunk.action_count = usage_.NoteAllocation(chunk.size, bytes);
   chunk.allocation_id = usage_.allocations;
   usage_.largest_alloc_size = std::max(usage_.largest_alloc_size, chunk.size);
-  return {free.shelf, id};
+  return {free.block_pool, id};
 }
 
 Bytes PyTorchCache::RequestedOf(const ChunkRecord& live) const {
@@ -120,14 +125,14 @@ void PyTorchCache::Retire(Block block) {
   ChunkRecord& chunk = block.chunk();
   const uint64_t action = usage_.NoteFree(chunk.size, RequestedOf(chunk));
   if (chunk.padding == kHugePadding) hugely_padded_.erase(chunk.address);
-  block.shelf->arena().Retire(block.id);
+  block.block_pool->arena().Retire(block.id);
   chunk.set_state(ChunkState::kPending);
   chunk.action_count = chunk.freed_at_count = action;
 }
 
 void PyTorchCache::Recycle(Block block) {
-  block.id = block.shelf->arena().Coalesce(block.id);
-  if (Ages(*block.shelf) && block.shelf->IsWholeSegment(block.id)) {
+  block.id = block.block_pool->arena().Coalesce(block.id);
+  if (Ages(*block.block_pool) && block.block_pool->IsWholeSegment(block.id)) {
     idle_since_.find(block.chunk().address)->second = searches_;
   }
 }
@@ -141,10 +146,10 @@ void PyTorchCache::CollectGarbage() {
     return !context_.owners.contains(entry.first);
   });
   std::vector<std::pair<Block, uint64_t>> ages;
-  for (const auto& [address, shelf] : context_.owners) {
-    const ChunkId id = shelf->arena().RegionAt(address)->first;
-    if (!Ages(*shelf) || !shelf->IsWholeSegment(id)) continue;
-    ages.emplace_back(Block{shelf, id}, searches_ - idle_since_[address]);
+  for (const auto& [address, block_pool] : context_.owners) {
+    const ChunkId id = block_pool->arena().RegionAt(address)->first;
+    if (!Ages(*block_pool) || !block_pool->IsWholeSegment(id)) continue;
+    ages.emplace_back(Block{block_pool, id}, searches_ - idle_since_[address]);
   }
   for (Bytes held = ledger.held; held > mark && !ages.empty();) {
     uint64_t total = 0;
@@ -154,7 +159,7 @@ void PyTorchCache::CollectGarbage() {
       const auto [block, age] = entry;
       if (static_cast<double>(age) < mean) return false;
       const Bytes size = block.chunk().size;
-      if (block.shelf->ReleaseSegment(block.id)) held -= size;
+      if (block.block_pool->ReleaseSegment(block.id)) held -= size;
       return true;
     });
   }
@@ -162,13 +167,13 @@ void PyTorchCache::CollectGarbage() {
 
 Bytes PyTorchCache::ReleaseIdle(Bytes wanted) {
   Bytes released{};
-  for (auto& [key, shelf] : shelves_) {
-    if (released < wanted && MayRelease(shelf)) {
-      released += shelf.ReleaseIdle(wanted - released);
+  for (auto& [key, block_pool] : block_pools_) {
+    if (released < wanted && MayRelease(block_pool)) {
+      released += block_pool.ReleaseIdle(wanted - released);
     }
   }
   recent_ = {};
-  std::erase_if(shelves_, [](const auto& entry) {
+  std::erase_if(block_pools_, [](const auto& entry) {
     return entry.second.arena().regions().empty();
   });
   return released;
@@ -176,8 +181,8 @@ Bytes PyTorchCache::ReleaseIdle(Bytes wanted) {
 
 Bytes PyTorchCache::ReleasableBytes() const {
   Bytes bytes{};
-  for (const auto& [key, shelf] : shelves_) {
-    if (MayRelease(shelf)) bytes += shelf.ReleasableBytes();
+  for (const auto& [key, block_pool] : block_pools_) {
+    if (MayRelease(block_pool)) bytes += block_pool.ReleasableBytes();
   }
   return bytes;
 }
@@ -186,22 +191,24 @@ Pool PyTorchCache::CreatePool() {
   return *private_pools_.insert(Pool{++pools_created_}).first;
 }
 
-PyTorchShelf* PyTorchCache::ShelfAt(Address address) const {
+PyTorchBlockPool* PyTorchCache::BlockPoolAt(Address address) const {
   const auto above = context_.owners.upper_bound(address);
   if (above == context_.owners.begin()) return nullptr;
-  PyTorchShelf* shelf = std::prev(above)->second;
-  return shelf->arena().RegionAt(address) != nullptr ? shelf : nullptr;
+  PyTorchBlockPool* block_pool = std::prev(above)->second;
+  return block_pool->arena().RegionAt(address) != nullptr ? block_pool
+                                                          : nullptr;
 }
 
 Block PyTorchCache::FindLive(Address address) {
-  const auto find_in = [address](PyTorchShelf* shelf) {
-    return shelf == nullptr ? Block()
-                            : Block{shelf, shelf->arena().FindLive(address)};
+  const auto find_in = [address](PyTorchBlockPool* block_pool) {
+    return block_pool == nullptr
+               ? Block()
+               : Block{block_pool, block_pool->arena().FindLive(address)};
   };
-  for (PyTorchShelf* shelf : recent_) {
-    if (const Block block = find_in(shelf)) return block;
+  for (PyTorchBlockPool* block_pool : recent_) {
+    if (const Block block = find_in(block_pool)) return block;
   }
-  return find_in(ShelfAt(address));
+  return find_in(BlockPoolAt(address));
 }
 
 }  // namespace bfc::internal

@@ -1,4 +1,4 @@
-// The part of PyTorchShelf that is `expandable_segments`.
+// The part of PyTorchBlockPool that is `expandable_segments`.
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
@@ -7,21 +7,21 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
-#include "allocator/policy/pytorch_shelf.h"
+#include "allocator/policy/pytorch_block_pool.h"
 
 namespace bfc::internal {
 
-Bytes PyTorchShelf::InWholePages(Bytes size) const {
+Bytes PyTorchBlockPool::InWholePages(Bytes size) const {
   return Raw(PagesIn(size, page_size())) * page_size();
 }
 
-Bytes PyTorchShelf::InPages(Bytes size) const {
+Bytes PyTorchBlockPool::InPages(Bytes size) const {
   return InWholePages(size + page_size() - Bytes{1});
 }
 
 // A block that unmapped space follows counts as both together, and gives way to
 // the next in order if that is smaller.
-ChunkId PyTorchShelf::PassOverGrowable(ChunkId id, Bytes size) {
+ChunkId PyTorchBlockPool::PassOverGrowable(ChunkId id, Bytes size) {
   const auto reach = [this](ChunkId block) {
     const ChunkId next = arena_[block].next;
     return arena_[block].size +
@@ -42,7 +42,7 @@ ChunkId PyTorchShelf::PassOverGrowable(ChunkId id, Bytes size) {
 }
 
 // The lowest run of unmapped and free chunks that is long enough.
-ChunkId PyTorchShelf::FindRoomToGrow(Bytes size) {
+ChunkId PyTorchBlockPool::FindRoomToGrow(Bytes size) {
   for (const auto& [address, unmapped] : unmapped_) {
     const ChunkId before = arena_[unmapped].previous;
     const ChunkId start = arena_[before].idle() ? before : unmapped;
@@ -59,7 +59,7 @@ ChunkId PyTorchShelf::FindRoomToGrow(Bytes size) {
   return AddRange(kNoBytes);
 }
 
-ChunkId PyTorchShelf::AddRange(Bytes least) {
+ChunkId PyTorchBlockPool::AddRange(Bytes least) {
   Supply& supply = context_.supply;
   const Bytes device = supply.limit();
   const std::optional<Extent> range =
@@ -79,7 +79,7 @@ ChunkId PyTorchShelf::AddRange(Bytes least) {
 
 // PyTorch takes pages one by one, and gives them back when one is refused. The
 // device's peak shows that.
-bool PyTorchShelf::Commit(Extent pages) {
+bool PyTorchBlockPool::Commit(Extent pages) {
   Supply& supply = context_.supply;
   if (supply.Commit(pages)) return true;
   const Extent granted = Extent::At(pages.begin, InWholePages(supply.room()));
@@ -91,7 +91,7 @@ bool PyTorchShelf::Commit(Extent pages) {
 
 // Maps up to `size` at the start of an unmapped chunk, and returns the free
 // chunk that those pages become part of.
-ChunkId PyTorchShelf::Map(ChunkId unmapped, Bytes size) {
+ChunkId PyTorchBlockPool::Map(ChunkId unmapped, Bytes size) {
   arena_.Reserve();
   const Extent stretch = arena_[unmapped].extent();
   const Extent pages = stretch.Within(Extent::At(stretch.begin, InPages(size)));
@@ -106,7 +106,7 @@ ChunkId PyTorchShelf::Map(ChunkId unmapped, Bytes size) {
   return arena_.Coalesce(unmapped);
 }
 
-Extent PyTorchShelf::PagesInside(ChunkId id) const {
+Extent PyTorchBlockPool::PagesInside(ChunkId id) const {
   const Extent chunk = arena_[id].extent();
   const Address base = arena_.RegionAt(chunk.begin)->extent.begin;
   return {base + InPages(chunk.begin - base),
@@ -114,10 +114,10 @@ Extent PyTorchShelf::PagesInside(ChunkId id) const {
 }
 
 // Unmaps the whole pages inside a free chunk, and returns their size.
-Bytes PyTorchShelf::Unmap(ChunkId id) {
+Bytes PyTorchBlockPool::Unmap(ChunkId id) {
   const Extent chunk = arena_[id].extent();
   const Extent pages = PagesInside(id);
-  if (pages.empty() || !context_.quiesce(key_.stream)) return kNoBytes;
+  if (pages.empty() || !context_.quiesce()) return kNoBytes;
   arena_.Reserve();
   ChunkId& entry = unmapped_[pages.begin];
 
@@ -151,7 +151,7 @@ Bytes PyTorchShelf::Unmap(ChunkId id) {
   return pages.size();
 }
 
-const RegionRecord* PyTorchShelf::Restore(Bytes offset, Bytes size) {
+const RegionRecord* PyTorchBlockPool::Restore(Bytes offset, Bytes size) {
   if (std::max(offset, size) > kMaxBytes || size != RoundUp(size, kGranule)) {
     return nullptr;
   }

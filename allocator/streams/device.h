@@ -17,14 +17,15 @@ using SharedEvent = std::shared_ptr<const StreamEvents::Event>;
 class Device {
  public:
   // Null if work is never asynchronous.
-  explicit Device(StreamEvents* events)
-      : events_(events),
-        lazy_(events != nullptr && events->CanSynchronizeAll()) {}
+  explicit Device(StreamEvents* events) : events_(events) {}
 
   bool has_streams() const { return events_ != nullptr; }
-  // Whether a free need not record an event, since one wait covers them all.
-  bool lazy() const { return lazy_; }
+
   StreamEvents& events() const { return *events_; }
+
+  Stream Identify(Stream handle) const {
+    return has_streams() ? events_->Identify(handle) : handle;
+  }
 
   // A question about streams would break a capture. These nest.
   void BeginCapture() { ++captures_; }
@@ -36,7 +37,7 @@ class Device {
 
  private:
   StreamEvents* const events_;
-  const bool lazy_;
+
   std::atomic<int> captures_ = 0;
 };
 

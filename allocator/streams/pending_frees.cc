@@ -37,7 +37,7 @@ void PendingFrees::HoldForFrontier(ChunkId id, uint64_t stamp) {
   index_.Reserve(1);
   arena_.Retire(id);
   // Unmerged, or a request could not have the older of two neighbours.
-  Hold(id, stamp, kFrontierLane);
+  Hold(id, stamp, kFrontierQueue);
 }
 
 void PendingFrees::HoldForStream(ChunkId id, uint64_t stamp, Stream stream) {
@@ -48,14 +48,14 @@ void PendingFrees::HoldForStream(ChunkId id, uint64_t stamp, Stream stream) {
 
 void PendingFrees::ReserveFor(Stream stream, size_t count) {
   index_.Reserve(count);
-  LaneOf(stream);
+  QueueOf(stream);
 }
 
 void PendingFrees::Adopt(ChunkId id, uint64_t stamp, Stream stream) {
-  const uint32_t lane = LaneOf(stream);
+  const uint32_t queue = QueueOf(stream);
   arena_[id].set_state(ChunkState::kPending);
-  Hold(MergeWithinLane(id, lane), stamp, lane);
-  Await(At(lane), stamp);
+  Hold(MergeWithinQueue(id, queue), stamp, queue);
+  At(queue).latest = stamp;
 }
 
 void PendingFrees::HoldShared(ChunkId id, uint64_t stamp,
@@ -64,173 +64,146 @@ void PendingFrees::HoldShared(ChunkId id, uint64_t stamp,
   size_t queued = 0;
   try {
     for (; queued < streams.size(); ++queued) {
-      At(LaneOf(streams[queued])).shared.push_back(id);
+      At(QueueOf(streams[queued])).shared.push_back(id);
     }
   } catch (const std::bad_alloc&) {
-    while (queued > 0) At(LaneOf(streams[--queued])).shared.pop_back();
+    while (queued > 0) At(QueueOf(streams[--queued])).shared.pop_back();
     throw;
   }
   arena_.Retire(id);
-  Hold(id, stamp, kSharedLane);
+  Hold(id, stamp, kSharedQueue);
   arena_[id].streams_awaited = static_cast<uint32_t>(streams.size());
-  for (const Stream stream : streams) Await(At(LaneOf(stream)), stamp);
+  for (const Stream stream : streams) At(QueueOf(stream)).latest = stamp;
   NoteAlive(kDefaultStream);
 }
 
 bool PendingFrees::WantsEvents() const {
-  return std::ranges::any_of(lanes_, [](const Lane& lane) {
-    return !lane.shared.empty() && lane.marked < lane.latest;
+  return std::ranges::any_of(queues_, [](const PendingQueue& queue) {
+    return !queue.shared.empty() && queue.marked < queue.latest;
   });
 }
 
 void PendingFrees::NoteAlive(Stream stream) noexcept {
-  const std::optional<uint32_t> lane = FindLane(stream);
-  if (device_.lazy() && lane && !At(*lane).shared.empty()) AddMark(At(*lane));
+  const std::optional<uint32_t> queue = FindQueue(stream);
+  if (queue) AddMark(At(*queue));
+}
+
+void PendingFrees::NoteAllAlive() noexcept {
+  for (PendingQueue& queue : queues_) AddMark(queue);
 }
 
 void PendingFrees::AdvanceFrontier(uint64_t frontier) {
-  if (frontier > 0) RecycleUpTo(kFrontierLane, frontier - 1);
+  if (frontier > 0) RecycleUpTo(kFrontierQueue, frontier - 1);
 }
 
-void PendingFrees::Drain() {
-  for (const Lane& lane : lanes_) {
-    if (!lane.marks.empty()) device_.events().Wait(*lane.marks.back().event);
-  }
-  Poll();
-}
-
-void PendingFrees::Reach(std::optional<Stream> stream, uint64_t stamp) {
-  for (uint32_t index = 0; index < lanes_.size(); ++index) {
-    if (stream && lanes_[index].stream != *stream) continue;
-    Advance(kFirstStreamLane + index, stamp);
+void PendingFrees::Reach(uint64_t stamp) {
+  for (uint32_t index = 0; index < queues_.size(); ++index) {
+    Advance(kFirstStreamQueue + index, stamp);
   }
 }
 
 bool PendingFrees::WaitsForStreams() const {
-  return std::ranges::any_of(
-      lanes_, [](const Lane& lane) { return lane.reached < lane.latest; });
-}
-
-void PendingFrees::VisitMarks(
-    const std::function<void(Mark, Bytes)>& visit) const {
-  uint32_t number = kFirstStreamLane;
-  for (const Lane& lane : lanes_) {
-    Bytes at_stake{};
-    for (const ChunkId id : index_.InLane(number++))
-      at_stake += arena_[id].size;
-    for (const ChunkId id : lane.shared) at_stake += arena_[id].size;
-    if (at_stake == kNoBytes) continue;
-    visit(lane.marked < lane.latest ? Mark{lane.stream, lane.latest}
-                                    : lane.marks.back(),
-          at_stake);
-  }
+  return std::ranges::any_of(queues_, [](const PendingQueue& queue) {
+    return queue.reached < queue.latest;
+  });
 }
 
 ChunkId PendingFrees::BestFit(const Request& request, Bytes size) const {
   if (index_.empty()) return kNoChunk;
   const ChunkId stamped =
-      index_.BestFit(kFrontierLane, size, NewestAllowed(request));
-  const std::optional<uint32_t> lane =
-      request.stream ? FindLane(*request.stream) : std::nullopt;
-  const ChunkId own = lane ? index_.BestFit(*lane, size, UINT64_MAX) : kNoChunk;
+      index_.BestFit(kFrontierQueue, size, NewestAllowed(request));
+  const std::optional<uint32_t> queue =
+      request.stream ? FindQueue(*request.stream) : std::nullopt;
+  const ChunkId own =
+      queue ? index_.BestFit(*queue, size, UINT64_MAX) : kNoChunk;
   return FitsBetter(arena_[own], arena_[stamped]) ? own : stamped;
 }
 
 bool PendingFrees::MayTake(const Request& request,
                            const ChunkRecord& chunk) const {
   if (chunk.state() != ChunkState::kPending) return false;
-  if (chunk.lane == kFrontierLane) {
+  if (chunk.queue == kFrontierQueue) {
     return chunk.freed_at_count <= NewestAllowed(request);
   }
-  return request.stream && FindLane(*request.stream) == chunk.lane;
+  return request.stream && FindQueue(*request.stream) == chunk.queue;
 }
 
 std::vector<ChunkId> PendingFrees::HeldForFrontier() const {
-  return index_.InLane(kFrontierLane);
+  return index_.InQueue(kFrontierQueue);
 }
 
-std::optional<uint32_t> PendingFrees::FindLane(Stream stream) const {
-  const auto lane = std::ranges::find(lanes_, stream, &Lane::stream);
-  if (lane == lanes_.end()) return std::nullopt;
-  return kFirstStreamLane + (lane - lanes_.begin());
+std::optional<uint32_t> PendingFrees::FindQueue(Stream stream) const {
+  const auto queue = std::ranges::find(queues_, stream, &PendingQueue::stream);
+  if (queue == queues_.end()) return std::nullopt;
+  return kFirstStreamQueue + (queue - queues_.begin());
 }
 
-uint32_t PendingFrees::LaneOf(Stream stream) {
-  if (const std::optional<uint32_t> lane = FindLane(stream)) return *lane;
-  // A lane that has no chunks passes from one short-lived stream to the next.
-  auto lane = std::ranges::find_if(lanes_, [](const Lane& each) {
+uint32_t PendingFrees::QueueOf(Stream stream) {
+  if (const std::optional<uint32_t> queue = FindQueue(stream)) return *queue;
+  // A queue that has no chunks passes from one short-lived stream to the next.
+  auto queue = std::ranges::find_if(queues_, [](const PendingQueue& each) {
     return each.reached >= each.latest && each.shared.empty();
   });
-  if (lane == lanes_.end()) {
-    lanes_.emplace_back();
-    lane = lanes_.end() - 1;
+  if (queue == queues_.end()) {
+    queues_.emplace_back();
+    queue = queues_.end() - 1;
   }
-  lane->stream = stream;
-  return kFirstStreamLane + (lane - lanes_.begin());
+  queue->stream = stream;
+  return kFirstStreamQueue + (queue - queues_.begin());
 }
 
-void PendingFrees::Await(Lane& lane, uint64_t stamp) {
-  lane.latest = stamp;
-  if (!device_.lazy()) AddMark(lane);
-}
-
-void PendingFrees::AddMark(Lane& lane) noexcept try {
-  if (lane.marked >= lane.latest) return;
-  SharedEvent event = device_.Record(lane.stream);
+void PendingFrees::AddMark(PendingQueue& queue) noexcept try {
+  if (queue.shared.empty() || queue.marked >= queue.latest) return;
+  SharedEvent event = device_.Record(queue.stream);
   if (event == nullptr) return;
-  lane.marks.push_back({lane.stream, lane.latest, std::move(event)});
-  lane.marked = lane.latest;
+  queue.marks.push_back({queue.latest, std::move(event)});
+  queue.marked = queue.latest;
 } catch (const std::bad_alloc&) {
   return;  // As if the event could not be recorded.
 }
 
-void PendingFrees::Hold(ChunkId id, uint64_t stamp, uint32_t lane) {
+void PendingFrees::Hold(ChunkId id, uint64_t stamp, uint32_t queue) {
   ChunkRecord& chunk = arena_[id];
   chunk.set_state(ChunkState::kPending);
   chunk.freed_at_count = stamp;
-  chunk.lane = lane;
+  chunk.queue = queue;
   index_.Insert(id, chunk);
 }
 
-ChunkId PendingFrees::MergeWithinLane(ChunkId id, uint32_t lane) {
-  const auto detach_if_in_lane = [&](ChunkId neighbour) {
+ChunkId PendingFrees::MergeWithinQueue(ChunkId id, uint32_t queue) {
+  const auto detach_if_in_queue = [&](ChunkId neighbour) {
     const ChunkRecord& chunk = arena_[neighbour];
-    if (chunk.state() != ChunkState::kPending || chunk.lane != lane) {
+    if (chunk.state() != ChunkState::kPending || chunk.queue != queue) {
       return false;
     }
     index_.Remove(neighbour, chunk);
     return true;
   };
-  if (detach_if_in_lane(arena_[id].next)) arena_.AbsorbNext(id);
+  if (detach_if_in_queue(arena_[id].next)) arena_.AbsorbNext(id);
   const ChunkId previous = arena_[id].previous;
-  if (!detach_if_in_lane(previous)) return id;
+  if (!detach_if_in_queue(previous)) return id;
   arena_[previous].action_count = arena_[id].action_count;
   arena_.AbsorbNext(previous);
   return previous;
 }
 
-void PendingFrees::PollLanes() {
+void PendingFrees::PollQueues() {
   if (device_.capturing()) return;
-  for (uint32_t index = 0; index < lanes_.size(); ++index) {
-    Lane& lane = lanes_[index];
-    while (!lane.marks.empty() &&
-           device_.events().IsDone(*lane.marks.front().event)) {
-      Advance(kFirstStreamLane + index, lane.marks.front().stamp);
-    }
-    // An event was due, but could not be recorded.
-    if (!device_.lazy() && lane.marked < lane.latest &&
-        device_.events().Synchronize(lane.stream)) {
-      Advance(kFirstStreamLane + index, lane.latest);
+  for (uint32_t index = 0; index < queues_.size(); ++index) {
+    PendingQueue& queue = queues_[index];
+    while (!queue.marks.empty() &&
+           device_.events().IsDone(*queue.marks.front().event)) {
+      Advance(kFirstStreamQueue + index, queue.marks.front().stamp);
     }
   }
 }
 
-void PendingFrees::Advance(uint32_t lane, uint64_t stamp) {
-  auto& [stream, latest, marked, reached, marks, shared] = At(lane);
+void PendingFrees::Advance(uint32_t queue, uint64_t stamp) {
+  auto& [stream, latest, marked, reached, marks, shared] = At(queue);
   reached = std::max(reached, stamp);
   marked = std::max(marked, stamp);
   while (!marks.empty() && marks.front().stamp <= stamp) marks.pop_front();
-  RecycleUpTo(lane, stamp);
+  RecycleUpTo(queue, stamp);
   while (!shared.empty() && arena_[shared.front()].freed_at_count <= stamp) {
     const ChunkId id = shared.front();
     shared.pop_front();
@@ -239,13 +212,13 @@ void PendingFrees::Advance(uint32_t lane, uint64_t stamp) {
   }
 }
 
-void PendingFrees::RecycleUpTo(uint32_t lane, uint64_t stamp) {
-  for (ChunkId id; (id = index_.Oldest(lane, stamp)) != kNoChunk;) Recycle(id);
+void PendingFrees::RecycleUpTo(uint32_t queue, uint64_t stamp) {
+  for (ChunkId id; (id = index_.Oldest(queue, stamp)) != kNoChunk;) Recycle(id);
 }
 
 void PendingFrees::Recycle(ChunkId id) {
   index_.Remove(id, arena_[id]);
-  recycle_(id, arena_[id].lane == kSharedLane);
+  recycle_(id, arena_[id].queue == kSharedQueue);
 }
 
 }  // namespace bfc::internal

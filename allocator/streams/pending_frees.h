@@ -28,13 +28,6 @@ class PendingFrees {
   // streams used it. Must not throw.
   using Recycler = std::function<void(ChunkId, bool shared)>;
 
-  // What to wait for, with no lock held, before calling Reach().
-  struct Mark {
-    Stream stream{};
-    uint64_t stamp = 0;
-    SharedEvent event;  // Null if none could be recorded.
-  };
-
   PendingFrees(Arena& arena, Device& device, Recycler recycle);
 
   // These take a leaving chunk and its freed_at_count, and retire it.
@@ -53,20 +46,18 @@ class PendingFrees {
   // Records an event on `stream`, which the caller knows to exist, if one is
   // wanted.
   void NoteAlive(Stream stream) noexcept;
+  // The same for every stream.
+  void NoteAllAlive() noexcept;
 
   // Recycles what was held for the frontier and stamped below it.
   void AdvanceFrontier(uint64_t frontier);
   // Recycles what the streams have finished with.
   void Poll() {
-    if (!index_.empty()) PollLanes();
+    if (!index_.empty()) PollQueues();
   }
-  // Waits for every stream, and recycles. For a device that is not lazy.
-  void Drain();
-  // Recycles what was stamped up to `stamp`, and waited for one stream or any.
-  void Reach(std::optional<Stream> stream, uint64_t stamp);
+  // Recycles what waits for streams, and was stamped up to `stamp`.
+  void Reach(uint64_t stamp);
   bool WaitsForStreams() const;
-  // For each stream that is waited for, its latest mark and the bytes at stake.
-  void VisitMarks(const std::function<void(Mark, Bytes)>& visit) const;
 
   // The best pending chunk that `request` may take, or kNoChunk.
   ChunkId BestFit(const Request& request, Bytes size) const;
@@ -77,12 +68,17 @@ class PendingFrees {
   const PendingIndex& index() const { return index_; }
 
  private:
-  static constexpr uint32_t kFrontierLane = 0;
-  static constexpr uint32_t kSharedLane = 1;
-  static constexpr uint32_t kFirstStreamLane = 2;
+  static constexpr uint32_t kFrontierQueue = 0;
+  static constexpr uint32_t kSharedQueue = 1;
+  static constexpr uint32_t kFirstStreamQueue = 2;
 
-  // Stamps rise along both queues.
-  struct Lane {
+  struct Mark {
+    uint64_t stamp = 0;
+    SharedEvent event;
+  };
+
+  // What waits for one stream. Stamps rise along `marks` and `shared`.
+  struct PendingQueue {
     Stream stream{};
     uint64_t latest = 0;   // Of any chunk that has waited for the stream.
     uint64_t marked = 0;   // Up to here, events cover them.
@@ -91,23 +87,25 @@ class PendingFrees {
     std::deque<ChunkId> shared;
   };
 
-  std::optional<uint32_t> FindLane(Stream stream) const;
-  uint32_t LaneOf(Stream stream);
-  Lane& At(uint32_t lane) { return lanes_[lane - kFirstStreamLane]; }
-  void Await(Lane& lane, uint64_t stamp);
-  void AddMark(Lane& lane) noexcept;
-  void Hold(ChunkId id, uint64_t stamp, uint32_t lane);
-  ChunkId MergeWithinLane(ChunkId id, uint32_t lane);
-  void PollLanes();
-  void Advance(uint32_t lane, uint64_t stamp);
-  void RecycleUpTo(uint32_t lane, uint64_t stamp);
+  std::optional<uint32_t> FindQueue(Stream stream) const;
+  uint32_t QueueOf(Stream stream);
+  PendingQueue& At(uint32_t queue) {
+    return queues_[queue - kFirstStreamQueue];
+  }
+
+  void AddMark(PendingQueue& queue) noexcept;
+  void Hold(ChunkId id, uint64_t stamp, uint32_t queue);
+  ChunkId MergeWithinQueue(ChunkId id, uint32_t queue);
+  void PollQueues();
+  void Advance(uint32_t queue, uint64_t stamp);
+  void RecycleUpTo(uint32_t queue, uint64_t stamp);
   void Recycle(ChunkId id);
 
   Arena& arena_;
   Device& device_;
   const Recycler recycle_;
   PendingIndex index_;
-  std::deque<Lane> lanes_;  // From kFirstStreamLane on.
+  std::deque<PendingQueue> queues_;  // From kFirstStreamQueue on.
 };
 
 }  // namespace bfc::internal

@@ -13,7 +13,7 @@
 namespace bfc::internal {
 
 // Chunks that are freed but not yet safe for every request. They wait here, so
-// that the free index never has to skip one. Each is in a lane, such as one
+// that the free index never has to skip one. Each is in a queue, such as one
 // stream's, whose chunks become safe in the order of their freed_at_count.
 // Not thread-safe.
 class PendingIndex {
@@ -26,13 +26,13 @@ class PendingIndex {
   void Insert(ChunkId id, const ChunkRecord& chunk);
   void Remove(ChunkId id, const ChunkRecord& chunk);
 
-  // The smallest chunk in `lane` of at least `size` and stamped at most
+  // The smallest chunk in `queue` of at least `size` and stamped at most
   // `freed_by_count`; the oldest among equals. O(log n) for each size that has
   // only newer chunks.
-  ChunkId BestFit(uint32_t lane, Bytes size, uint64_t freed_by_count) const;
-  // The oldest chunk in `lane`, if stamped at most `freed_by_count`.
-  ChunkId Oldest(uint32_t lane, uint64_t freed_by_count) const;
-  std::vector<ChunkId> InLane(uint32_t lane) const;
+  ChunkId BestFit(uint32_t queue, Bytes size, uint64_t freed_by_count) const;
+  // The oldest chunk in `queue`, if stamped at most `freed_by_count`.
+  ChunkId Oldest(uint32_t queue, uint64_t freed_by_count) const;
+  std::vector<ChunkId> InQueue(uint32_t queue) const;
 
   bool empty() const { return bytes_ == kNoBytes; }
   Bytes bytes() const { return bytes_; }
@@ -42,9 +42,9 @@ class PendingIndex {
   }
 
  private:
-  // Lane, size, freed_at_count, chunk.
+  // PendingQueue, size, freed_at_count, chunk.
   ReservedSet<std::tuple<uint32_t, Bytes, uint64_t, ChunkId>> by_size_;
-  // Lane, freed_at_count, chunk.
+  // PendingQueue, freed_at_count, chunk.
   ReservedSet<std::tuple<uint32_t, uint64_t, ChunkId>> by_age_;
   Bytes bytes_{};
 };

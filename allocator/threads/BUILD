@@ -6,6 +6,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//adapters/c:__pkg__",
+        "//adapters/python:__pkg__",
         "//allocator:__pkg__",
         "//allocator/engine:__pkg__",
         "//tests:__subpackages__",

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <thread>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "allocator/platform/barrier.h"
@@ -13,17 +15,24 @@ namespace bfc::internal {
 
 bool BiasedLock::Lock(ThreadState& self) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   bool collided = LockMutex(self);
-  ThreadState* owner = owner_.load(std::memory_order_relaxed);
-  if (owner == &self) return collided;
-  if (owner != nullptr) collided |= Evict(*owner);
-
-  if (last_user_ != &self) {
-    streak_ = last_user_ == nullptr ? kStreakToOwn : 0;
-    last_user_ = &self;
+  if (ThreadOf(owner_.load(std::memory_order_relaxed)) == &self)
+    return collided;
+  const bool first = last_user_ == nullptr;
+  if (std::exchange(last_user_, &self) != &self)
+    streak_ = first ? kStreakToOwn : 0;
+  if (owner_.load(std::memory_order_relaxed) != kNobody) {
+    const Owner owner = owner_.exchange(kNobody);
+    collided |= AwaitExit(owner);
+    const bool long_turn =
+        owner == Trusted(*ThreadOf(owner)) || entries_ >= kLongTurn;
+    if (long_turn && !collided) streak_ = kStreakToOwn;
   }
   if (owner_allowed_ && ++streak_ >= kStreakToOwn) {
-    if (CanFenceAllCores()) owner_.store(&self, std::memory_order_release);
     streak_ = 0;
+    entries_ = 0;
+    TrustAfter(kEntriesToTrust);
+    owner_.store(first && CanFenceAllCores() ? Trusted(self) : Fenced(self),
+                 std::memory_order_release);
   }
   return collided;
 }
@@ -31,21 +40,30 @@ bool BiasedLock::Lock(ThreadState& self) ABSL_NO_THREAD_SAFETY_ANALYSIS {
 void BiasedLock::LockBriefly(ThreadState& self) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   LockMutex(self);
   visited_.store(true, std::memory_order_relaxed);
-  ThreadState* owner = owner_.load(std::memory_order_relaxed);
-  // An idle owner is not restored, or every look would cost a barrier.
-  if (owner != nullptr && owner != &self && Evict(*owner) &&
-      CanFenceAllCores()) {
-    suspended_owner_ = owner;
+  const ThreadState* const thread =
+      ThreadOf(owner_.load(std::memory_order_relaxed));
+  if (thread == nullptr || thread == &self) return;
+  suspended_owner_ = owner_.exchange(kNobody);
+  const bool busy = AwaitExit(suspended_owner_);
+  // An idle owner does not stay trusted, or every look would cost a barrier.
+  if (suspended_owner_ == Trusted(*thread) && (!busy || !CanFenceAllCores())) {
+    suspended_owner_ = Fenced(*thread);
+    entries_ = kLongTurn;
+    TrustAfter(kEntriesToTrustAfterVisit);
   }
 }
 
 void BiasedLock::Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   visited_.store(false, std::memory_order_relaxed);
-  if (suspended_owner_ != nullptr) {
-    owner_.store(suspended_owner_, std::memory_order_release);
-    suspended_owner_ = nullptr;
+  if (suspended_owner_ != kNobody) {
+    owner_.store(std::exchange(suspended_owner_, kNobody),
+                 std::memory_order_release);
   }
   mutex_.Unlock();
+}
+
+void BiasedLock::TrustAfter(uint64_t entries) {
+  entries_to_trust_ = CanFenceAllCores() ? entries : UINT64_MAX;
 }
 
 void BiasedLock::AllowOwner(bool allowed) {
@@ -54,8 +72,8 @@ void BiasedLock::AllowOwner(bool allowed) {
 }
 
 void BiasedLock::ForgetOwner() {
-  owner_.store(nullptr, std::memory_order_relaxed);
-  suspended_owner_ = nullptr;
+  owner_.store(kNobody, std::memory_order_relaxed);
+  suspended_owner_ = kNobody;
 }
 
 // Returns whether it had to wait.
@@ -77,18 +95,17 @@ bool BiasedLock::LockMutex(ThreadState& self) ABSL_NO_THREAD_SAFETY_ANALYSIS {
   return true;
 }
 
-// Waits until `owner` is out, and stays out. Returns whether it was busy.
-bool BiasedLock::Evict(ThreadState& owner) {
-  owner_ = nullptr;
+// Waits until an owner that has been cleared is out. Returns whether it was
+// busy.
+bool BiasedLock::AwaitExit(Owner cleared) const {
+  const ThreadState& owner = *ThreadOf(cleared);
   // An owner that is queued or gone has passed a barrier of its own, and a busy
   // one queues within nanoseconds.
-  if (!SpinUntil([&] { return owner.queued || owner.serial == 0; })) {
+  if (!SpinUntil([&] { return owner.queued || owner.serial == 0; }) &&
+      cleared == Trusted(owner)) {
     FenceAllCores();
   }
-
-  const auto outside = [&] {
-    return owner.inside.load(std::memory_order_acquire) != this;
-  };
+  const auto outside = [&] { return owner.inside != this; };
   const bool busy = !outside() || owner.queued;
   if (!SpinUntil(outside)) {
     // It was preempted inside, and will wake nobody when it leaves.

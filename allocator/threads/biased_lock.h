@@ -11,25 +11,48 @@
 
 namespace bfc::internal {
 
-// A mutex that its usual user, the owner, enters with plain loads and stores.
+// A mutex that its usual user, the owner, enters without taking it.
 //
 // The owner announces itself, then checks that it is still the owner. Any other
-// thread takes the mutex, clears the owner, and has the kernel run a memory
-// barrier on every core; after that, one of the two sees the other. A thread
-// that then locks many times in a row becomes the owner. Where the kernel has
-// no such barrier there is never an owner. Waiting threads sleep after a few
-// microseconds.
+// thread takes the mutex, clears the owner, and then looks for the
+// announcement. For one to see the other, each needs a barrier between its two
+// steps:
+// - A fenced owner runs its own, so threads that take turns need no system
+// call.
+// - A trusted owner runs none, and whoever evicts it has the kernel run one on
+//   every core. The first user is trusted, and so is one that is long left
+//   alone.
+//
+// Waiting threads sleep after a few microseconds.
 class ABSL_LOCKABLE BiasedLock {
  public:
-  // Enough turns to pay for the barrier that will one day evict the owner.
+  // Where threads collide, or their turns are short, one that locks so many
+  // times in a row becomes the owner.
   static constexpr uint32_t kStreakToOwn = 128;
+  // After an owner's turn of so many entries, the next user owns it at once.
+  static constexpr uint64_t kLongTurn = 32;
+  // Enough entries to pay for the kernel's barrier, even in a sandbox, where it
+  // takes 8 ms. A visitor is less likely to come back than another user.
+  static constexpr uint64_t kEntriesToTrust = 1 << 20;
+  static constexpr uint64_t kEntriesToTrustAfterVisit = 1 << 14;
 
-  // Succeeds only for the owner, who must then call Leave().
-  bool TryEnter(ThreadState& self) const ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true) {
+  // Succeeds only for the owner, who must then call Leave(). Until then it must
+  // run none of a user's code, which might enter another lock.
+  [[gnu::always_inline]] bool TryEnter(ThreadState& self)
+      ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true) {
     self.inside.store(this, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (owner_.load(std::memory_order_seq_cst) == &self) [[likely]]
+    Owner owner = owner_;
+    if (owner == Trusted(self)) [[likely]]
       return true;
+    if (owner == Fenced(self)) {
+      self.inside = this;  // With a barrier.
+      if (owner_ == owner) {
+        if (++entries_ == entries_to_trust_)
+          owner_.compare_exchange_strong(owner, Trusted(self));
+        return true;
+      }
+    }
     self.inside.store(nullptr, std::memory_order_release);
     return false;
   }
@@ -41,9 +64,10 @@ class ABSL_LOCKABLE BiasedLock {
 
   // For allocating and freeing. Returns whether another thread was in the way.
   bool Lock(ThreadState& self) ABSL_EXCLUSIVE_LOCK_FUNCTION();
-  // For a visit: a busy owner stays the owner.
+  // For a visit: the owner stays the owner.
   void LockBriefly(ThreadState& self) ABSL_EXCLUSIVE_LOCK_FUNCTION();
   void Unlock() ABSL_UNLOCK_FUNCTION();
+
   // Where the compiler cannot follow: for one lock of a set that is held whole.
   void AssertHeld() const ABSL_ASSERT_EXCLUSIVE_LOCK() {
     assert(mutex_.IsHeld());
@@ -51,7 +75,7 @@ class ABSL_LOCKABLE BiasedLock {
 
   // Whether some thread is inside just now. It may have been preempted there.
   bool IsInUse() const {
-    const ThreadState* const owner = owner_;
+    const ThreadState* const owner = ThreadOf(owner_);
     return mutex_.IsHeld() || (owner != nullptr && owner->inside == this);
   }
 
@@ -59,15 +83,28 @@ class ABSL_LOCKABLE BiasedLock {
   void ForgetOwner() ABSL_EXCLUSIVE_LOCKS_REQUIRED(this);
 
  private:
-  bool LockMutex(ThreadState& self);
-  bool Evict(ThreadState& owner);
+  // The address of its thread's state, plus 1 if it is fenced.
+  using Owner = uintptr_t;
+  static constexpr Owner kNobody = 0;
+  static Owner Trusted(const ThreadState& thread) {
+    return reinterpret_cast<Owner>(&thread);
+  }
+  static Owner Fenced(const ThreadState& thread) { return Trusted(thread) + 1; }
+  static ThreadState* ThreadOf(Owner owner) {
+    return reinterpret_cast<ThreadState*>(owner & ~Owner{1});
+  }
 
-  std::atomic<ThreadState*> owner_ = nullptr;
+  bool LockMutex(ThreadState& self);
+  bool AwaitExit(Owner cleared) const;
+  void TrustAfter(uint64_t entries);
+
+  std::atomic<Owner> owner_ = kNobody;
+  uint64_t entries_ = 0;  // By the owner, while it was fenced.
+  uint64_t entries_to_trust_ = 0;
   Mutex mutex_;
   std::atomic<bool> visited_ = false;  // Held by LockBriefly().
-
   bool owner_allowed_ = false;
-  ThreadState* suspended_owner_ = nullptr;
+  Owner suspended_owner_ = kNobody;
   ThreadState* last_user_ = nullptr;
   uint32_t streak_ = 0;
 };

@@ -2,6 +2,7 @@
 #define BFC_DUMP_REPLAY_SIMULATED_DEVICE_H_
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -28,6 +29,7 @@ class SimulatedDevice final : public SimulatedBacking, public StreamEvents {
   }
 
   StreamEvents* stream_events() override { return this; }
+  size_t largest_block() const override { return kGpuBlockBytes; }
 
   std::optional<Event> Record(Stream stream) override {
     marks_.push_back({stream, now_});
@@ -49,7 +51,7 @@ class SimulatedDevice final : public SimulatedBacking, public StreamEvents {
     return true;
   }
   void Recycle(Event /*event*/) override {}
-  bool CanSynchronizeAll() const override { return true; }
+
   bool SynchronizeAll() override {
     step_start_ = ++now_;
     return true;

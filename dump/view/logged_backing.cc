@@ -33,6 +33,7 @@ class LoggedBacking final : public Backing, Pager {
 
  private:
   size_t granularity() const override { return pager_->granularity(); }
+  size_t largest_block() const override { return pager_->largest_block(); }
   std::optional<uintptr_t> Reserve(size_t bytes, size_t page_size) override {
     const std::optional<uintptr_t> address = pager_->Reserve(bytes, page_size);
     if (address) log_.AddRegion(*address);

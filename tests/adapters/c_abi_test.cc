@@ -99,22 +99,22 @@ TEST(CAbiTest, AnOlderShorterStructIsNotOverrun) {
   EXPECT_EQ(bfc_get_stats(allocator.get(), &unsized), BFC_INVALID_ARGUMENT);
 }
 
-TEST(CAbiTest, DumpsCarryTheFailureAndTheScope) {
-  const std::string first = testing::TempDir() + "/first.json";
-  const std::string later = testing::TempDir() + "/later.json";
-  const Handle allocator = Create("limit=1M,dump_on_failure=" + first);
+TEST(CAbiTest, DumpsCarryTheLastFailureAndTheScope) {
+  const std::string last = testing::TempDir() + "/last.json";
+  const std::string asked = testing::TempDir() + "/asked.json";
+  const Handle allocator = Create("limit=1M,dump_on_failure=" + last);
   bfc_set_scope("conv2d", 3);
   bfc_allocate(allocator.get(), 1 << 20, 0);
-  EXPECT_EQ(bfc_allocate(allocator.get(), 1, 0), nullptr);
   EXPECT_EQ(bfc_allocate(allocator.get(), 2 << 20, 0), nullptr);
+  EXPECT_EQ(bfc_allocate(allocator.get(), 1, 0), nullptr);
   EXPECT_EQ(bfc_last_error(nullptr), BFC_OUT_OF_MEMORY);
-  ASSERT_EQ(bfc_write_dump(allocator.get(), later.c_str()), BFC_OK);
+  ASSERT_EQ(bfc_write_dump(allocator.get(), asked.c_str()), BFC_OK);
 
-  const bfc::State state = bfc::ReadFile(first).value().states.at(0);
+  const bfc::State state = bfc::ReadFile(last).value().states.at(0);
   EXPECT_EQ(state.names[state.chunks.at(0).op_name], "conv2d");
   EXPECT_EQ(Judge(FiguresOf(state)), bfc::Verdict::kExhausted);
-  EXPECT_EQ(Judge(FiguresOf(bfc::ReadFile(later).value().states.at(0))),
-            bfc::Verdict::kRequestExceedsLimit);
+  EXPECT_EQ(Judge(FiguresOf(bfc::ReadFile(asked).value().states.at(0))),
+            bfc::Verdict::kExhausted);
 
   const std::string nowhere = testing::TempDir() + "/no/such/folder.pb";
   EXPECT_EQ(bfc_write_dump(allocator.get(), nowhere.c_str()), BFC_OTHER_ERROR);

@@ -59,10 +59,11 @@ cc_test(
     srcs = [
         "failure_test.cc",
         "growth_test.cc",
-        "lane_test.cc",
         "options_test.cc",
         "pending_test.cc",
         "pool_test.cc",
+        "stream_shard_test.cc",
+        "supply_test.cc",
     ],
     tags = ["sanitize"],
     deps = [
@@ -133,6 +134,22 @@ cc_test(
         "//allocator/backing:simulated_backing",
         "//allocator/backing/host:host_backing",
         "//allocator/platform:system",
+        "@googletest//:gtest_main",
+    ],
+)
+
+# A program of its own, which ends before its thread's first tick.
+cc_test(
+    name = "idle_test",
+    size = "small",
+    srcs = ["idle_test.cc"],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
+    deps = [
+        ":support",
+        "//allocator/platform:fork_guard",
         "@googletest//:gtest_main",
     ],
 )

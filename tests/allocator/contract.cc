@@ -21,9 +21,10 @@ std::vector<ContractCase> ContractCases(const std::string& options,
                                         const BackingFactory& new_backing,
                                         bool paged) {
   std::vector<ContractCase> cases;
-  for (const std::string policy : {"compact", "tensorflow"}) {
+  for (const std::string policy : {"compact", "tensorflow", "pytorch"}) {
     for (const std::string growth : {"fixed", "regions", "paged"}) {
       if (growth == "paged" && (!paged || policy == "tensorflow")) continue;
+      if (growth == "fixed" && policy == "pytorch") continue;
       cases.push_back({absl::StrCat(policy, "_", growth),
                        absl::StrCat("limit=", kContractLimit, ",policy=",
                                     policy, ",growth=", growth, ",", options),
@@ -94,7 +95,7 @@ TEST_P(AllocatorContract, KnowsEachBuffer) {
   EXPECT_EQ(found->requested_bytes, 1000);
   EXPECT_EQ(found->allocated_bytes, 1024);
   EXPECT_EQ(found->id, 2);
-  EXPECT_EQ(found->offset, 256);
+  EXPECT_EQ(found->offset, Granule());
 
   const State state = allocator_->Snapshot();
   const Chunk& chunk = state.chunks.at(1);
@@ -186,13 +187,13 @@ TEST_P(AllocatorContract, PeaksLastUntilReset) {
   MustAllocate(*allocator_, 100);
   MustFree(*allocator_, MustAllocate(*allocator_, 5000));
   EXPECT_EQ(allocator_->stats().peak_requested_bytes, 5100);
-  EXPECT_EQ(allocator_->stats().peak_bytes_in_use, 256 + 5120);
+  EXPECT_EQ(allocator_->stats().peak_bytes_in_use, Granule() + 5120);
   EXPECT_EQ(allocator_->stats().largest_alloc_size, 5120);
 
   allocator_->ResetPeaks();
   MustAllocate(*allocator_, 300);
   EXPECT_EQ(allocator_->stats().peak_requested_bytes, 400);
-  EXPECT_EQ(allocator_->stats().peak_bytes_in_use, 256 + 512);
+  EXPECT_EQ(allocator_->stats().peak_bytes_in_use, Granule() + 512);
   EXPECT_EQ(allocator_->stats().largest_alloc_size, 512);
 }
 

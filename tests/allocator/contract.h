@@ -17,7 +17,7 @@
 
 namespace bfc::test {
 
-inline constexpr size_t kContractLimit = 32 << 20;
+inline constexpr size_t kContractLimit = 40 << 20;
 
 using BackingFactory = std::function<std::unique_ptr<Backing>()>;
 
@@ -38,6 +38,11 @@ class AllocatorContract : public testing::TestWithParam<ContractCase> {
  protected:
   void SetUp() override;
   void TearDown() override;
+
+  // The smallest chunk.
+  uint64_t Granule() const {
+    return allocator_->options().policy == Policy::kPyTorch ? 512 : 256;
+  }
 
   std::unique_ptr<Allocator> allocator_;
 };

@@ -1,4 +1,5 @@
 // What happens when a request does not fit.
+#include <atomic>
 #include <chrono>
 #include <thread>
 #include <vector>
@@ -79,6 +80,26 @@ TEST(FailureTest, TheHookForTheFirstFailureIsCalledOnce) {
   EXPECT_FALSE(allocator->Allocate(KiB(8)).ok());
   EXPECT_FALSE(allocator->Allocate(KiB(8)).ok());
   EXPECT_EQ(calls, 1);
+}
+
+TEST(WatcherTest, OneThatUsesAnotherAllocatorLeavesItsOwnLocked) {
+  const auto outer = MustCreate("keep_free=0,shards=1");
+  const auto inner = MustCreate("");
+  void* small = MustAllocate(*outer, 256);
+  void* large = MustAllocate(*outer, MiB(64));
+  MustFree(*inner, MustAllocate(*inner, 256));
+  std::atomic<bool> got_in = false;
+  std::jthread second;
+  outer->WatchMemory([&](uintptr_t, size_t, MemoryChange change, Pool) {
+    if (change != MemoryChange::kReleased) return;
+    MustFree(*inner, MustAllocate(*inner, 256));
+    second = std::jthread([&] { got_in = outer->Find(small).ok(); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    EXPECT_FALSE(got_in);
+  });
+  MustFree(*outer, large);
+  second.join();
+  EXPECT_TRUE(got_in);
 }
 
 TEST(FailureTest, AnErrorIsKnownByItsCodeAndNotItsWords) {

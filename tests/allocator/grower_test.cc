@@ -35,7 +35,8 @@ class GrowerTest : public testing::Test {
   ChunkId Take(Bytes size) {
     Grower* const own = grower_.get();
     arena_.Reserve();
-    if (arena_.BestFit(size) == kNoChunk && !own->Extend(size, {&own, 1})) {
+    if (arena_.BestFit(size) == kNoChunk &&
+        !own->Extend(size, Zone::kLarge, {&own, 1})) {
       return kNoChunk;
     }
     const ChunkId id = arena_.BestFit(size);

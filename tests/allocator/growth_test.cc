@@ -178,15 +178,35 @@ TEST(PagedTest, TradesAnEmptyRangeForALargerOne) {
   EXPECT_EQ(Audit(*allocator), "");
 }
 
-TEST(PagedTest, SmallSurvivorsShareTheirPages) {
-  const auto allocator = MustCreate("limit=1G");
-  std::vector<void*> temporaries;
-  for (int sample = 0; sample < 644; ++sample) {
-    temporaries.push_back(MustAllocate(*allocator, 1'500'000));
-    MustAllocate(*allocator, 256);
+TEST(PagedTest, SmallSurvivorsOfAnySizeShareTheirPages) {
+  for (const uint64_t bytes :
+       {uint64_t{256}, KiB(32), KiB(256), KiB(700), MiB(1)}) {
+    const auto allocator = MustCreate("");
+    std::vector<void*> temporaries;
+    for (int sample = 0; sample < 644; ++sample) {
+      temporaries.push_back(
+          MustAllocate(*allocator, sample % 2 == 0 ? 1'500'000 : MiB(4)));
+      MustAllocate(*allocator, bytes);
+    }
+    for (void* temporary : temporaries) MustFree(*allocator, temporary);
+    allocator->Trim();
+    EXPECT_LT(allocator->stats().pool_bytes, 644 * bytes + MiB(2)) << bytes;
   }
-  for (void* temporary : temporaries) MustFree(*allocator, temporary);
-  EXPECT_TRUE(allocator->Allocate(MiB(1000)).ok());
+}
+
+TEST(PagedTest, ASmallRequestUsesALargeOnesPageRatherThanFail) {
+  const auto allocator = MustCreate("limit=64M");
+  MustAllocate(*allocator, MiB(63));
+  EXPECT_TRUE(allocator->Allocate(MiB(1)).ok());
+}
+
+TEST(PagedTest, TheCacheDoesNotHoldBackWhatKeepFreeWouldGiveUp) {
+  const auto allocator = MustCreate("keep_free=64M");
+  std::vector<void*> buffers(5000);
+  for (void*& buffer : buffers) buffer = MustAllocate(*allocator, KiB(64));
+  for (size_t i = 0; i < buffers.size(); ++i)
+    MustFree(*allocator, buffers[i * 37 % buffers.size()]);
+  EXPECT_LE(allocator->stats().pool_bytes, MiB(64));
 }
 
 TEST(CacheTest, ACachedChunkIsFreeToAllWhoLook) {

@@ -38,17 +38,42 @@ class LockTest : public testing::Test {
   BiasedLock lock_;
 };
 
-TEST_F(LockTest, TheFirstUserOwnsItAndLaterOnesEarnIt) {
+TEST_F(LockTest, TheFirstUserOwnsItAndAfterAShortTurnTheNextEarnsIt) {
   EXPECT_FALSE(IsMine());
   LockTimes(1);
   EXPECT_TRUE(IsMine());
   std::jthread([&] {
-    LockTimes(BiasedLock::kStreakToOwn - 1);
-    EXPECT_FALSE(IsMine());
     LockTimes(1);
     EXPECT_TRUE(IsMine());
   }).join();
+  LockTimes(BiasedLock::kStreakToOwn - 1);
   EXPECT_FALSE(IsMine());
+  LockTimes(1);
+  EXPECT_TRUE(IsMine());
+}
+
+class CountedBarriers final : public System {
+ public:
+  int Barrier(int command) override {
+    ++count;
+    return System::Barrier(command);
+  }
+  int count = 0;
+};
+
+TEST_F(LockTest, ThreadsThatTakeTurnsNeedOneBarrierInAll) {
+  CountedBarriers system;
+  System::Replace(&system);
+  const auto turn = [&] {
+    LockTimes(1);
+    for (int entry = 0; entry < 1000; ++entry) ASSERT_TRUE(IsMine());
+  };
+  for (int step = 0; step < 20; ++step) {
+    turn();
+    std::jthread(turn).join();
+  }
+  System::Replace(nullptr);
+  EXPECT_EQ(system.count, 1);
 }
 
 TEST_F(LockTest, OwnersUsersAndVisitorsExcludeEachOther) {
@@ -88,7 +113,7 @@ class NoBarriers final : public System {
 
 // In a process of its own, which never has a barrier again.
 using LockDeathTest = LockTest;
-TEST_F(LockDeathTest, OnceTheBarrierIsForbiddenThereAreNoMoreOwnersToEvict) {
+TEST_F(LockDeathTest, OnceTheBarrierIsForbiddenNoOwnerIsTrusted) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto child = [&] {
     NoBarriers system;

@@ -1,4 +1,5 @@
 // Chunks that are freed but not yet safe: streams, and the timing counter.
+#include <algorithm>
 #include <array>
 
 #include "allocator/error.h"
@@ -37,17 +38,20 @@ TEST_F(StreamTest, TheSameStreamReusesAndMergesAtOnce) {
   EXPECT_EQ(device_.waits, 0);
 }
 
-TEST_F(StreamTest, OthersReuseOnlyOnceTheWorkHasFinished) {
+TEST_F(StreamTest, OthersReuseOnlyOnceTheWorkHasBeenWaitedFor) {
   void* page = BusyPage(kCompute);
   MustFree(*allocator_, page);
   EXPECT_NE(BusyPage(kCopy), page);
   EXPECT_NE(MustAllocate(*allocator_, KiB(4)), page);
-  EXPECT_EQ(allocator_->Snapshot().chunks[0].freed_at_count, 1);
+  EXPECT_EQ(
+      std::ranges::count_if(allocator_->Snapshot().chunks, &Chunk::pending), 1);
   EXPECT_EQ(allocator_->stats().pending_bytes, KiB(4));
   EXPECT_EQ(ErrorOf(allocator_->Deallocate(page)), Error::kDoubleFree);
 
-  device_.Finish(kCompute);
-  EXPECT_EQ(BusyPage(kCopy), page);
+  BusyPage(kCopy, 5);
+  EXPECT_EQ(device_.waits, 0);
+  BusyPage(kCopy);
+  EXPECT_TRUE(device_.Finished(kCompute, 1));
 }
 
 TEST_F(StreamTest, ARecordedStreamHoldsBackTheBuffersOwn) {
@@ -55,6 +59,7 @@ TEST_F(StreamTest, ARecordedStreamHoldsBackTheBuffersOwn) {
   ASSERT_TRUE(allocator_->RecordStream(page, kCopy).ok());
   device_.Enqueue(kCopy);
   MustFree(*allocator_, page);
+  ASSERT_TRUE(allocator_->RecordStream(nullptr, kCopy).ok());
   device_.Finish(kCompute);
   EXPECT_NE(BusyPage(kCompute), page);
   device_.Finish(kCopy);
@@ -64,21 +69,9 @@ TEST_F(StreamTest, ARecordedStreamHoldsBackTheBuffersOwn) {
 TEST_F(StreamTest, UnderPressureItWaitsRatherThanFail) {
   void* all = BusyPage(kCompute, 8);
   MustFree(*allocator_, all);
-  EXPECT_EQ(BusyPage(kCopy), all);
+  BusyPage(kCopy);
+  EXPECT_TRUE(device_.Finished(kCompute, 1));
   EXPECT_EQ(device_.waits, 1);
-}
-
-TEST(CudaStreamTest, ThePerThreadHandleIsRefused) {
-  StrictDevice device;
-  const auto allocator = MustCreate("backing=cuda", device.AsHooks());
-  const Stream per_thread{2};
-  void* pointer = MustAllocate(*allocator, 1);
-  for (const absl::Status& status :
-       {allocator->Allocate({.bytes = 1, .stream = per_thread}).status(),
-        allocator->RecordStream(pointer, per_thread),
-        allocator->DeallocateOnStream(pointer, per_thread)}) {
-    EXPECT_EQ(ErrorOf(status), Error::kInvalidArgument);
-  }
 }
 
 TEST(TimestampTest, ARequestPrefersStampedNeighboursThatHaveTheirPages) {

@@ -1,6 +1,7 @@
 // Private pools, captures and the watcher of memory.
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "allocator/error.h"
@@ -25,7 +26,7 @@ class PoolTest : public testing::Test {
     return {.bytes = bytes, .stream = kStream};
   }
 
-  StrictDevice device_{/*lazy=*/true};
+  StrictDevice device_;
   std::unique_ptr<Allocator> allocator_ =
       MustCreate("limit=32K", device_.AsHooks());
   const Pool pool_ = allocator_->CreatePool().value();
@@ -59,6 +60,17 @@ TEST_F(PoolTest, OnlyALivePoolCanBeNamed) {
   EXPECT_FALSE(MustCreate("growth=fixed,limit=1M")->CreatePool().ok());
 }
 
+TEST(ReleasedPoolTest, LeavesNoShardBehind) {
+  const auto allocator = MustCreate("");
+  for (int turn = 0; turn < 1000; ++turn) {
+    const Pool pool = allocator->CreatePool().value();
+    MustFree(*allocator,
+             MustAllocate(*allocator, {.bytes = MiB(1), .pool = pool}));
+    ASSERT_TRUE(allocator->ReleasePool(pool).ok());
+  }
+  EXPECT_LT(allocator->stats().metadata_bytes, KiB(256));
+}
+
 TEST_F(PoolTest, ABufferCanBeHadAgainAtItsAddress) {
   void* low = MustAllocate(*allocator_, Private(KiB(4)));
   void* high = MustAllocate(*allocator_, Private(KiB(4)));
@@ -75,7 +87,10 @@ TEST_F(PoolTest, DuringACaptureTheDeviceIsLeftAlone) {
   allocator_->BeginCapture();
   void* shared = MustAllocate(*allocator_, Private(KiB(4)));
   EXPECT_TRUE(allocator_->DeallocateOnStream(shared, Stream{0}).ok());
-  EXPECT_FALSE(allocator_->Allocate(Private(KiB(16))).ok());
+  Request refused = Private(KiB(16));
+  refused.alignment = 512;
+  const std::string why(allocator_->Allocate(refused).status().message());
+  EXPECT_NE(why.find("during a graph's capture"), std::string::npos) << why;
   EXPECT_EQ(allocator_->Trim(), 0);
   EXPECT_EQ(device_.stream_calls, 0);
   allocator_->EndCapture();

@@ -88,6 +88,7 @@ INSTANTIATE_TEST_SUITE_P(
         Workload{"growth=fixed,limit=8M", 11, 400},
         Workload{"growth=regions,limit=40M", 24, 30},
         Workload{"growth=paged", 30, 200},
+        Workload{"growth=paged,keep_free=1T", 22, 200},
         Workload{"growth=paged,page_size=4K,keep_free=1M", 20, 200},
         Workload{"policy=tensorflow,growth=fixed,limit=4G", 30, 100},
         Workload{"policy=tensorflow,growth=regions,limit=40M", 23, 100}),
@@ -131,11 +132,11 @@ TEST(PagedProperty, ServesBestFitWheneverItsPagesAreWithinTheLimit) {
 class Exercise {
  public:
   Exercise(const std::string& options, int seed, bool streams)
-      : device(/*lazy=*/seed % 4 >= 2),
-        random_(seed),
-        streams_(streams),
-        allocator_(MustCreate(options, device.AsHooks())) {
+      : random_(seed), streams_(streams) {
     device.orders_streams = seed % 4 == 3;
+    device.tells_available = seed % 4 >= 2;
+    device.largest_block = KiB(96);
+    allocator_ = MustCreate(options, device.AsHooks());
     device.on_loss = [this](uintptr_t address, size_t bytes) {
       ExpectNoUser(address, bytes, std::nullopt);
     };
@@ -341,7 +342,7 @@ INSTANTIATE_TEST_SUITE_P(
     , SafetyProperty,
     testing::Values("limit=4M,growth=fixed", "limit=4M,growth=regions",
                     "limit=4M,policy=tensorflow", "limit=4M,page_size=16K",
-                    "limit=4M,page_size=256K,keep_free=1M"),
+                    "limit=4M", "limit=4M,page_size=256K,keep_free=1M"),
     [](const auto& info) { return std::to_string(info.index); });
 
 }  // namespace

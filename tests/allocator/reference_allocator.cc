@@ -14,15 +14,17 @@ namespace bfc::test {
 
 ReferenceAllocator::ReferenceAllocator(const Options& options)
     : policy_(options.policy),
-      limit_(options.growth == Growth::kPaged ? uint64_t{1} << 50
+      limit_(options.growth == Growth::kPaged ? uint64_t{1} << 51
                                               : *options.limit),
       first_region_size_(options.growth == Growth::kRegions
                              ? std::min<uint64_t>(limit_, 2 << 20)
-                             : limit_),
+                         : options.growth == Growth::kPaged ? limit_ / 4
+                                                            : limit_),
       next_region_size_(first_region_size_) {
   if (policy_ != Policy::kCompact) return;
-  if (!options.keep_free) largest_cached_ = 64 << 10;
-  if (options.page_size >= 64 << 10) nursery_size_ = *options.page_size / 8;
+  if (options.keep_free.value_or(UINT64_MAX) >= 64 << 20)
+    largest_cached_ = 64 << 10;
+  if (options.page_size >= 64 << 10) largest_small_ = *options.page_size / 2;
 }
 
 std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
@@ -30,8 +32,9 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
   const uint64_t size = (bytes + 255) / 256 * 256;
   if (size > limit_) return std::nullopt;
   std::optional<size_t> best = Choose(size);
-  if (!best || blocks_[*best].place.second + size >
-                   used_end_[blocks_[*best].place.first]) {
+  const bool fresh = !best || blocks_[*best].place.second + size >
+                                  used_end_[blocks_[*best].place.first];
+  if (fresh && (size <= largest_small_ || largest_small_ == 0)) {
     FlushCache();
     best = Choose(size);
   }
@@ -48,9 +51,7 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
                          ? rest > 0
                          : rest >= size || rest >= (128 << 20);
   if (split) Split(*best, size);
-  if (nursery_ == place) {
-    nursery_ = split ? std::optional(blocks_[*best + 1].place) : std::nullopt;
-  }
+
   std::erase(cache_[size], place);
   Block& block = blocks_[*best] = {place, blocks_[*best].size, true};
   used_end_[place.first] =
@@ -60,21 +61,7 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
 
 std::optional<size_t> ReferenceAllocator::Choose(uint64_t size) {
   if (!cache_[size].empty()) return IndexOf(cache_[size].back());
-  const std::optional<size_t> best = BestFit(size);
-  if (!best || size > nursery_size_ / 16 ||
-      blocks_[*best].size <= nursery_size_) {
-    return best;
-  }
-  if (!nursery_) {
-    Split(*best, nursery_size_);
-    blocks_[*best].set_aside = true;
-    nursery_ = blocks_[*best].place;
-  } else if (blocks_[IndexOf(*nursery_)].size >= size) {
-    return IndexOf(*nursery_);
-  } else {
-    Release(*std::exchange(nursery_, std::nullopt));
-  }
-  return Choose(size);
+  return BestFit(size);
 }
 
 size_t ReferenceAllocator::IndexOf(Place place) const {
@@ -137,6 +124,9 @@ std::optional<size_t> ReferenceAllocator::BestFit(uint64_t size) const {
   for (size_t i = 0; i < blocks_.size(); ++i) {
     if (blocks_[i].in_use || blocks_[i].set_aside || blocks_[i].size < size)
       continue;
+    if (small_regions_.contains(blocks_[i].place.first) !=
+        (size <= largest_small_))
+      continue;
     if (!best || blocks_[i].size < blocks_[*best].size) best = i;
   }
   return best;
@@ -146,6 +136,7 @@ bool ReferenceAllocator::Grow(uint64_t size) {
   if (size > Room()) return false;
   const bool doubled = next_region_size_ < size;
   while (next_region_size_ < size) next_region_size_ *= 2;
+  if (size <= largest_small_) small_regions_.insert(regions_);
   blocks_.push_back({{regions_++, 0}, std::min(next_region_size_, Room())});
   if (!doubled) next_region_size_ *= 2;
   return true;

@@ -21,10 +21,11 @@ class ReferenceAllocator {
     Place place;
     uint64_t size = 0;
     bool in_use = false;
-    bool set_aside = false;  // Cached, or the nursery.
+    bool set_aside = false;  // Cached.
   };
 
-  // Takes resolved options. Paged growth is taken as one endless region.
+  // Takes resolved options. Paged growth is taken as an endless region for each
+  // zone.
   explicit ReferenceAllocator(const Options& options);
 
   std::optional<Block> Allocate(uint64_t bytes);
@@ -32,7 +33,7 @@ class ReferenceAllocator {
   // The pages that the live blocks touch.
   std::set<uint64_t> PagesTouched(uint64_t page_size,
                                   bool set_aside_too = false) const;
-  // As a trim does, when there is no nursery.
+  // As a trim does.
   void FlushCache();
 
  private:
@@ -50,9 +51,9 @@ class ReferenceAllocator {
   uint64_t first_region_size_;
   uint64_t next_region_size_;
   uint64_t largest_cached_ = 0;
-  uint64_t nursery_size_ = 0;
+  uint64_t largest_small_ = 0;
   std::map<uint64_t, std::vector<Place>> cache_;  // By size.
-  std::optional<Place> nursery_;
+  std::set<uint32_t> small_regions_;
   std::map<uint32_t, uint64_t> used_end_;  // By region.
   uint32_t regions_ = 0;
   std::vector<Block> blocks_;  // In order of place.

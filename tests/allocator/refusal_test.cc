@@ -101,7 +101,7 @@ class FusedSystem : public System {
 // Its work is never done until it is waited for, and it needs no operator new.
 class LateDevice final : public SimulatedBacking, public StreamEvents {
  public:
-  LateDevice(bool lazy, uint64_t& held) : lazy_(lazy), held_(held) {}
+  explicit LateDevice(uint64_t& held) : held_(held) {}
   ~LateDevice() override { held_ = held_bytes() + events_; }
 
   StreamEvents* stream_events() override { return this; }
@@ -110,11 +110,10 @@ class LateDevice final : public SimulatedBacking, public StreamEvents {
   bool Wait(Event) override { return true; }
   bool Synchronize(Stream) override { return true; }
   void Recycle(Event) override { --events_; }
-  bool CanSynchronizeAll() const override { return lazy_; }
+  size_t largest_block() const override { return KiB(32); }
   bool SynchronizeAll() override { return true; }
 
  private:
-  const bool lazy_;
   uint64_t& held_;
   uintptr_t events_ = 0;
 };
@@ -183,15 +182,13 @@ TEST_P(RefusalTest, EachNewOnTheHost) {
 }
 
 TEST_P(RefusalTest, EachNewOnADevice) {
-  for (const bool lazy : {false, true}) {
-    RefuseEachCall(new_fuse, [&] {
-      uint64_t left_behind = 1;
-      RunJob(*MustCreate("limit=768K," + GetParam(),
-                         {std::make_unique<LateDevice>(lazy, left_behind)}),
-             new_fuse);
-      EXPECT_EQ(left_behind, 0);
-    });
-  }
+  RefuseEachCall(new_fuse, [&] {
+    uint64_t left_behind = 1;
+    RunJob(*MustCreate("limit=768K," + GetParam(),
+                       {std::make_unique<LateDevice>(left_behind)}),
+           new_fuse);
+    EXPECT_EQ(left_behind, 0);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(, RefusalTest,

@@ -61,7 +61,9 @@ class StreamThreadTest
 
 TEST_P(StreamThreadTest, NoMemoryIsReusedEarly) {
   const auto& [options, seed] = GetParam();
-  StrictDevice device(/*lazy=*/seed != 0);
+  StrictDevice device;
+  device.tells_available = seed == 0;
+  device.capacity = seed == 0 ? MiB(4) : GiB(1);
   device.orders_streams = seed == 2;
   Uses uses(device);
   device.on_loss = [&](uintptr_t address, size_t bytes) {
@@ -77,7 +79,7 @@ TEST_P(StreamThreadTest, NoMemoryIsReusedEarly) {
     const auto any_stream = [&] { return Stream{random() % 4}; };
     std::optional<Stream> stream;
     for (int turn = 0; turn < 4000; ++turn) {
-      // Long enough on one stream to own its lane's lock.
+      // Long enough on one stream to own its shard's lock.
       if (random() % 200 == 0) {
         stream = random() % 5 == 0 ? std::nullopt : std::optional(any_stream());
       }

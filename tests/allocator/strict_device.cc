@@ -47,8 +47,10 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
       return std::nullopt;
     }
     device_.page_size_ = page_size;
-    device_.reserved_bytes += bytes;
-    return SimulatedBacking::Reserve(bytes, page_size);
+    const std::optional<uintptr_t> address =
+        SimulatedBacking::Reserve(bytes, page_size);
+    if (address) device_.reserved_bytes += bytes;
+    return address;
   }
 
   void Unreserve(uintptr_t address, size_t bytes) override {
@@ -58,9 +60,28 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
     device_.reserved_bytes -= bytes;
   }
 
+  std::optional<uint64_t> available() override {
+    if (!device_.tells_available) return std::nullopt;
+    return device_.capacity - std::min(device_.capacity, device_.held_bytes);
+  }
+
+  size_t largest_block() const override { return device_.largest_block; }
+
   bool Commit(uintptr_t address, size_t bytes) override {
+    return CommitBlocks(address, bytes, device_.page_size_);
+  }
+
+  bool CommitBlocks(uintptr_t address, size_t bytes,
+                    size_t block_bytes) override {
     if (Refuses(bytes)) return false;
     Gain(address, bytes);
+    for (size_t offset = 0; offset < bytes; offset += device_.page_size_) {
+      if (offset % block_bytes == 0) {
+        ++device_.blocks_made;
+      } else {
+        device_.joined_.insert(address + offset);
+      }
+    }
     return true;
   }
 
@@ -71,6 +92,10 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
 
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
     if (Refuses(0)) return false;
+    for (size_t offset = 0; offset < bytes; offset += device_.page_size_) {
+      if (device_.joined_.contains(from + offset))
+        device_.joined_.insert(to + offset);
+    }
     Lose(from, bytes);
     Gain(to, bytes);
     return true;
@@ -100,7 +125,11 @@ class StrictDevice::StrictBacking final : public SimulatedBacking {
 
   void Lose(uintptr_t address, size_t bytes) {
     device_.on_loss(address, bytes);
+    Expect(!device_.joined_.contains(address) &&
+               !device_.joined_.contains(address + bytes),
+           "cut a block");
     for (size_t offset = 0; offset < bytes; offset += device_.page_size_) {
+      device_.joined_.erase(address + offset);
       Expect(device_.pages_.erase(address + offset) == 1, "not committed");
     }
     device_.held_bytes -= bytes;

@@ -22,9 +22,6 @@ namespace bfc::test {
 // that it hands out.
 class StrictDevice : public StreamEvents {
  public:
-  // A lazy one can wait for all its streams at once, as CUDA can.
-  explicit StrictDevice(bool lazy = false) : lazy_(lazy) {}
-
   // Hooks with a backing on this device.
   Hooks AsHooks();
 
@@ -45,7 +42,7 @@ class StrictDevice : public StreamEvents {
   bool Wait(Event event) override;
   bool Synchronize(Stream stream) override;
   void Recycle(Event event) override;
-  bool CanSynchronizeAll() const override { return lazy_; }
+
   bool SynchronizeAll() override;
   bool OrderAfterAll(Stream stream) override;
   size_t live_events() const { return events_.size(); }
@@ -60,11 +57,14 @@ class StrictDevice : public StreamEvents {
   std::string fault;  // For TakeFault(), after each refusal.
   uint64_t capacity = uint64_t{1} << 40;
   uint64_t address_space = UINT64_MAX;
+  bool tells_available = false;
+  size_t largest_block = 0;
 
   std::vector<std::string> faults;
   uint64_t held_bytes = 0;
   uint64_t reserved_bytes = 0;
   int calls = 0;
+  int blocks_made = 0;  // A page by itself is one too.
   int waits = 0;
   int stream_calls = 0;
 
@@ -82,10 +82,10 @@ class StrictDevice : public StreamEvents {
   void FinishUpTo(Stream stream, uint64_t piece);
   std::map<Stream, uint64_t> Queued() const;
 
-  const bool lazy_;
-
   std::map<uintptr_t, size_t> regions_;
   std::set<uintptr_t> pages_;
+  std::set<uintptr_t>
+      joined_;  // The pages that share a block with the one below.
   size_t page_size_ = 0;
 
   std::recursive_mutex mutex_;  // Guards the streams and events.

@@ -1,5 +1,6 @@
 #include "tests/allocator/support.h"
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -42,7 +43,9 @@ std::string_view ChunkFault(const Chunk& chunk) {
 
 std::string TilingFault(const State& state) {
   const bool paged = state.stated.page_size.has_value();
-  const uint64_t page_size = state.stated.page_size.value_or(1);
+  // PyTorch's pages of 20 MiB lie at multiples of 2 MiB.
+  uint64_t page_size = state.stated.page_size.value_or(1);
+  if (!std::has_single_bit(page_size)) page_size = MiB(2);
   auto chunk = state.chunks.begin();
   uint64_t end = 0;
   for (const Region& region : state.regions) {

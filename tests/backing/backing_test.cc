@@ -331,6 +331,25 @@ TEST_F(CgroupTest, Version2TakesTheLowestOfAllAncestors) {
   EXPECT_EQ(Limit(), 800000);
 }
 
+TEST_F(CgroupTest, WhatIsAvailableCountsThePageCacheAndSwap) {
+  const auto available = [&] {
+    return internal::AvailableMemory(root_).Read();
+  };
+  EXPECT_EQ(available(), std::nullopt);
+  Write("/proc/meminfo",
+        "MemFree: 1 kB\nMemAvailable:    900 kB\nSwapFree: 0 kB");
+  EXPECT_EQ(available(), 900 << 10);
+  Write("/proc/self/mountinfo", "30 24 0:26 / /cg ro - cgroup2 cgroup rw");
+  Write("/cg/memory.max", "800000");
+  Write("/cg/memory.high", "700000");
+  Write("/cg/memory.current", "600000");
+  Write("/cg/memory.stat", "file 9\ninactive_file 20000\nactive_file 3000");
+  EXPECT_EQ(available(), 123000);
+  Write("/proc/meminfo", "MemAvailable: 900 kB\nSwapFree: 100 kB");
+  Write("/cg/memory.swap.max", "500");
+  EXPECT_EQ(available(), 123500);
+}
+
 TEST_F(CgroupTest, AContainerSeesItsOwnGroupAtTheMount) {
   Write("/proc/self/mountinfo", "30 24 0:26 / /cg ro - cgroup2 cgroup rw");
   Write("/cg/memory.max", "700000");

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <fstream>
+#include <future>
 #include <memory>
 #include <random>
 #include <span>
@@ -94,6 +95,45 @@ TEST(HostPoolTest, TheDefaultLimitIsTheMachinesOrTheContainers) {
   EXPECT_THAT(limit, testing::AnyOf(machine_kib << 10,
                                     internal::CgroupMemoryLimit().value_or(0)));
   EXPECT_LE(limit, internal::CgroupMemoryLimit().value_or(UINT64_MAX));
+}
+
+TEST(HostPoolTest, WithNoLimitARequestThatTheKernelWouldKillForFails) {
+  if (kSanitized) GTEST_SKIP();
+  // So that there is a size between what is available and the default limit.
+  const auto rest_of_program = Create("").value();
+  Job(*rest_of_program).Allocate(512 * kMiB);
+  const uint64_t available = internal::AvailableMemory().Read().value();
+  const auto allocator = Create("").value();
+  EXPECT_EQ(ErrorOf(allocator->Allocate(available + 500 * kMiB).status()),
+            Error::kOutOfMemory);
+  EXPECT_TRUE(allocator->Allocate(available / 8).ok());
+}
+
+TEST(HostPoolTest, AQuietProcessGivesItsIdlePagesBack) {
+  const auto allocator = Create("").value();
+  ASSERT_TRUE(
+      allocator->Deallocate(allocator->Allocate(100 * kMiB).value()).ok());
+
+  std::promise<void> released;
+  allocator->WatchMemory([&](uintptr_t, size_t, MemoryChange change, Pool) {
+    if (change == MemoryChange::kReleased) released.set_value();
+  });
+  released.get_future().wait();
+  EXPECT_EQ(allocator->stats().pool_bytes, 0);
+}
+
+TEST(HostPoolTest, UnderUlimitManyShardsLeaveTheProgramItsAddresses) {
+  if (kSanitized) GTEST_SKIP();
+  const int64_t before = StatusBytes("VmSize");
+  const ScopedLimit limit(RLIMIT_AS, before + 16384 * kMiB);
+  const auto allocator = Create("").value();
+  for (int count = 0; count < 8; ++count) {
+    ASSERT_TRUE(
+        allocator
+            ->Allocate({.bytes = kMiB, .pool = allocator->CreatePool().value()})
+            .ok());
+  }
+  EXPECT_LT(StatusBytes("VmSize") - before, 1024 * kMiB);
 }
 
 TEST(HostPoolTest, AtATightLimitContentsSurviveAndTheKernelAgrees) {

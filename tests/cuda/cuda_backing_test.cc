@@ -61,9 +61,46 @@ TEST_F(CudaBackingTest, ADeviceWithoutVirtualMemoryGrowsByRegions) {
   EXPECT_FALSE(Create("growth=paged").ok());
 }
 
+TEST_F(CudaBackingTest, WhatTheDriverReportsAndThenRefusesIsDoneWithout) {
+  stand_in_refuse_rdma(true);
+  auto allocator = Create("").value();
+  EXPECT_EQ(allocator->options().growth, Growth::kPaged);
+  EXPECT_TRUE(allocator->Allocate(kPage).ok());
+  stand_in_refuse_rdma(false);
+  stand_in_refuse_virtual_memory(true);
+  allocator = Create("").value();
+  EXPECT_EQ(allocator->options().growth, Growth::kRegions);
+  EXPECT_TRUE(allocator->Allocate(kPage).ok());
+  stand_in_refuse_virtual_memory(false);
+}
+
+TEST_F(CudaBackingTest, AHandleHasManyPagesWhileThereIsPlenty) {
+  stand_in_reset(1, 2048 * kPage, true);
+  const auto allocator = Create("").value();
+  const uint64_t probes = stand_in_calls("cuMemCreate");
+  void* const hole = allocator->Allocate(1000 * kPage).value();
+  ASSERT_TRUE(allocator->Allocate(kPage).ok());
+  EXPECT_EQ(stand_in_calls("cuMemCreate") - probes, 101);
+  ASSERT_TRUE(allocator->Deallocate(hole).ok());
+  EXPECT_TRUE(allocator->Allocate(2033 * kPage).ok());
+  EXPECT_GT(allocator->stats().pages_moved, 900);
+}
+
+TEST_F(CudaBackingTest, EachThreadsOwnStreamIsAStreamOfItsOwn) {
+  const auto allocator = Create("").value();
+  const Request request = {.bytes = kPage, .stream = Stream{2}};
+  void* const mine = allocator->Allocate(request).value();
+  ASSERT_TRUE(allocator->Deallocate(mine).ok());
+  std::thread([&] {
+    EXPECT_NE(allocator->Allocate(request).value(), mine);
+  }).join();
+  EXPECT_EQ(allocator->Allocate(request).value(), mine);
+}
+
 TEST_F(CudaBackingTest, PagesAreRemappedRatherThanFreed) {
   Gpu gpu;
   const auto allocator = Create("limit=10MiB").value();
+  const uint64_t probes = stand_in_calls("cuMemCreate");
   void* const hole = allocator->Allocate(2 * kPage).value();
   ASSERT_TRUE(allocator->Allocate(kPage).ok());
   // Freed with no stream, although the device has yet to write it.
@@ -74,8 +111,8 @@ TEST_F(CudaBackingTest, PagesAreRemappedRatherThanFreed) {
   gpu.Must(gpu.MemsetD8Async(large, 2, 4 * kPage, nullptr));
   EXPECT_TRUE(gpu.Holds(large, 4 * kPage, 2));
   EXPECT_EQ(allocator->stats().pages_moved, 2);
-  EXPECT_EQ(stand_in_calls("cuMemCreate"), 5);
-  EXPECT_EQ(stand_in_calls("cuMemRelease"), 0);
+  EXPECT_EQ(stand_in_calls("cuMemCreate") - probes, 5);
+  EXPECT_EQ(stand_in_calls("cuMemRelease"), probes);
 }
 
 TEST_F(CudaBackingTest, AFullDeviceFailsARequestAndKeepsNothingOfIt) {

@@ -65,6 +65,8 @@ class Driver final : private Observer {
   ~Driver() override {
     live_.clear();
     work_.clear();
+    captured_.clear();
+    capturing_ = false;
   }
 
   Outcome Run(const Options& options) {
@@ -85,12 +87,21 @@ class Driver final : private Observer {
     Stream stream;
     uint64_t piece;
   };
+  // Addresses that a graph may write to, until its pool is released.
+  struct Captured {
+    uintptr_t address;
+    Request request;
+  };
   using LiveBuffers = std::map<uintptr_t, size_t>;
 
   // The strict device keeps a record of each page, so it has to be small. The
   // plain simulated backing takes sizes of any magnitude, but has no streams.
   bool Create(const Options& options) {
     strict_ = script_.Below(4) != 0;
+    const uint64_t traits = script_.Below(8);
+    device_.orders_streams = (traits & 1) != 0;
+    device_.tells_available = (traits & 2) != 0;
+    device_.largest_block = (traits & 4) != 0 ? kGpuBlockBytes : 0;
     Hooks hooks = strict_ ? device_.AsHooks() : Hooks{};
     hooks.on_pressure = [this](size_t /*bytes*/) {
       if (!frees_under_pressure_ || live_.empty()) return false;
@@ -108,13 +119,13 @@ class Driver final : private Observer {
     }
     device_.refuse = [this] { return ((refusals_ >>= 1) & 1) != 0; };
     device_.on_loss = [this](uintptr_t address, size_t bytes) {
-      RequireUnused(address, address + bytes, std::nullopt);
+      RequireUnused(address, address + bytes, {});
     };
     return true;
   }
 
   void Step() {
-    const uint64_t choice = script_.Below(32);
+    const uint64_t choice = script_.Below(36);
     if (choice < 10) return Allocate({.bytes = script_.Size()});
     if (choice < 15) return Allocate(AnyRequest());
     if (choice < 23) return Free();
@@ -136,6 +147,13 @@ class Driver final : private Observer {
         return;
       case 30:
         return ToggleObserver();
+      case 31:
+        return CreateOrReleasePool();
+      case 32:
+        return ToggleCapture();
+      case 33:
+      case 34:
+        return AllocateAgain();
       default:
         frees_under_pressure_ = !frees_under_pressure_;
         return allocator_->ResetPeaks();
@@ -146,7 +164,50 @@ class Driver final : private Observer {
     return {.bytes = script_.Size(),
             .alignment = script_.Below(4) == 0 ? AnyAlignment() : 0,
             .stream = script_.MaybeStream(),
-            .freed_by_count = script_.Below(4) == 0 ? script_.Below(256) : 0};
+            .freed_by_count = script_.Below(4) == 0 ? script_.Below(256) : 0,
+            .pool = AnyPool()};
+  }
+
+  Pool AnyPool() {
+    const size_t choice = script_.Below(pools_.size() + 1);
+    return choice == 0 ? Pool::kCommon : pools_[choice - 1];
+  }
+
+  void CreateOrReleasePool() {
+    if (const Pool pool = AnyPool(); pool != Pool::kCommon)
+      return Release(pool);
+    if (const auto pool = allocator_->CreatePool(); pool.ok())
+      pools_.push_back(*pool);
+  }
+
+  void Release(Pool pool) {
+    std::erase(pools_, pool);
+    std::erase_if(captured_, [&](const Captured& each) {
+      return each.request.pool == pool;
+    });
+    RequireNoFault(allocator_->ReleasePool(pool).message());
+  }
+
+  void ToggleCapture() {
+    capturing_ = !capturing_;
+    if (capturing_) {
+      waits_before_capture_ = device_.waits;
+      before_capture_ = allocator_->stats();
+      return allocator_->BeginCapture();
+    }
+    Require(device_.waits == waits_before_capture_, "a capture is waited for");
+    const Stats stats = allocator_->stats();
+    Require(stats.pool_bytes >= before_capture_.pool_bytes &&
+                stats.pages_moved == before_capture_.pages_moved,
+            "memory is lost during a capture");
+    allocator_->EndCapture();
+  }
+
+  void AllocateAgain() {
+    if (captured_.empty()) return;
+    const auto [address, request] = captured_[script_.Below(captured_.size())];
+    if (allocator_->AllocateAt(Pointer(address), request).ok())
+      Receive(address, request);
   }
 
   size_t AnyAlignment() {
@@ -159,12 +220,17 @@ class Driver final : private Observer {
     if (!pointer.ok()) return;
     Require((*pointer == nullptr) == (request.bytes == 0), "a wrong null");
     if (*pointer == nullptr) return;
-    const uintptr_t address = test::Address(*pointer);
+    Receive(test::Address(*pointer), request);
+    if (request.pool != Pool::kCommon)
+      captured_.push_back({test::Address(*pointer), request});
+  }
+
+  void Receive(uintptr_t address, const Request& request) {
     Require(address % std::max<size_t>(request.alignment, 256) == 0,
             "misaligned");
     Require(!strict_ || device_.Holds(address, request.bytes),
             "no memory behind a buffer");
-    RequireUnused(address, address + request.bytes, request.stream);
+    RequireUnused(address, address + request.bytes, request);
     Enqueue(*live_.emplace(address, request.bytes).first, request.stream);
   }
 
@@ -243,16 +309,22 @@ class Driver final : private Observer {
                      device_.Enqueue(*stream)});
   }
 
-  // Work on `queue` does not count: whatever comes next is queued behind it.
-  void RequireUnused(uintptr_t begin, uintptr_t end,
-                     std::optional<Stream> queue) {
+  // Work that the taker's stream is queued behind does not count.
+  void RequireUnused(uintptr_t begin, uintptr_t end, const Request& taker) {
+    for (const auto& [address, request] : captured_) {
+      Require(address + request.bytes <= begin || end <= address ||
+                  request.pool == taker.pool,
+              "a private pool's memory is given away");
+    }
     const auto above = live_.lower_bound(end);
     Require(above == live_.begin() ||
                 std::prev(above)->first + std::prev(above)->second <= begin,
             "a live buffer is given away");
     for (const Work& work : work_) {
-      Require(work.end <= begin || end <= work.begin || work.stream == queue ||
-                  device_.Finished(work.stream, work.piece),
+      Require(work.end <= begin || end <= work.begin ||
+                  device_.Finished(work.stream, work.piece) ||
+                  (taker.stream &&
+                   device_.IsBehind(*taker.stream, work.stream, work.piece)),
               "memory that a stream is using is given away");
     }
   }
@@ -271,6 +343,8 @@ class Driver final : private Observer {
   }
 
   void Drain() {
+    if (capturing_) ToggleCapture();
+    while (!pools_.empty()) Release(pools_.back());
     while (!live_.empty()) Free();
     if (observed_live_) ToggleObserver();
     allocator_->AdvanceSafeFrontier(UINT64_MAX);
@@ -290,6 +364,11 @@ class Driver final : private Observer {
   LiveBuffers live_;
   uintptr_t last_freed_ = 0;
   std::vector<Work> work_;
+  std::vector<Pool> pools_;
+  std::vector<Captured> captured_;
+  bool capturing_ = false;
+  int waits_before_capture_ = 0;
+  Stats before_capture_;
   std::optional<size_t> observed_live_;
   std::unique_ptr<Allocator> allocator_;
 };

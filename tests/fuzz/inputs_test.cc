@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <random>
 #include <string>
 
 #include "gtest/gtest.h"
@@ -30,6 +31,23 @@ TEST_P(InputsTest, BreakNoPromise) {
     seeds += static_cast<int>(!refused);
   }
   EXPECT_GT(seeds, 0);
+}
+
+TEST(AllocatorScriptsTest, SeededOnesBreakNoPromiseUnderAnySeedsOptions) {
+  for (const fs::path& path :
+       fs::directory_iterator("tests/fuzz/inputs/allocator")) {
+    std::string options;
+    std::getline(std::ifstream(path), options);
+    for (int seed = 0; seed < 100; ++seed) {
+      std::mt19937 random(seed);
+      std::string script(600, 0);
+      for (char& byte : script) byte = static_cast<char>(random());
+
+      ASSERT_NO_THROW(
+          FuzzAllocator(std::string(options).append("\n").append(script)))
+          << path << " " << seed;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, InputsTest, testing::ValuesIn(kTargets),

@@ -7,7 +7,10 @@ cc_test(
         "pytorch_conf_test.cc",
         "pytorch_test.cc",
     ],
-    tags = ["sanitize"],
+    tags = [
+        "sanitize",
+        "threads",
+    ],
     deps = [
         "//adapters:create",
         "//allocator",

@@ -79,7 +79,7 @@ TEST(PyTorchPolicyTest, PaddingMayBeGigabytes) {
 
 TEST(PyTorchPolicyTest, TheOlderSegmentWinsAfterAnyNumberOfSegments) {
   const auto allocator = Create("");
-  void* keeps_the_shelf = MustAllocate(*allocator, MiB(30));
+  void* keeps_the_block_pool = MustAllocate(*allocator, MiB(30));
   for (int i = 0; i < 65'530; ++i) {
     MustFree(*allocator, MustAllocate(*allocator, MiB(10)));
     allocator->Trim();
@@ -90,7 +90,7 @@ TEST(PyTorchPolicyTest, TheOlderSegmentWinsAfterAnyNumberOfSegments) {
   for (void* buffer : buffers) {
     EXPECT_EQ(MustAllocate(*allocator, MiB(10)), buffer);
   }
-  MustFree(*allocator, keeps_the_shelf);
+  MustFree(*allocator, keeps_the_block_pool);
 }
 
 TEST(PyTorchPolicyTest, ABlockWaitsForTheOtherStreamsThatUsedIt) {

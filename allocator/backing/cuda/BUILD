@@ -50,6 +50,7 @@ cc_library(
     deps = [
         ":cuda_driver",
         "//allocator/backing",
+        "//allocator/platform:host_limits",
         "//allocator/platform:mutex",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/status",

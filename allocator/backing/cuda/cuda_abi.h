@@ -34,6 +34,7 @@ using Context = struct OpaqueContext*;
 using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 
+inline constexpr int kAttributeIntegrated = 18;
 inline constexpr int kAttributeVirtualMemory = 102;
 inline constexpr int kAttributeRdmaWithVirtualMemory = 110;
 inline constexpr int kLocationDevice = 1;

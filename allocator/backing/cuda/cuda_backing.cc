@@ -1,5 +1,6 @@
 #include "allocator/backing/cuda/cuda_backing.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,6 +15,7 @@
 #include "allocator/backing/cuda/cuda_driver.h"
 #include "allocator/backing/cuda/cuda_events.h"
 #include "allocator/backing/cuda/cuda_memory.h"
+#include "allocator/platform/host_limits.h"
 
 namespace bfc {
 namespace internal::cuda {
@@ -21,9 +23,22 @@ namespace {
 
 struct DeviceFacts {
   size_t free_bytes = 0;
+  bool integrated = false;  // It shares the host's memory.
   AllocationProperties properties;
   size_t granularity = 0;  // 0 if the device has no virtual memory.
 };
+
+// Whether a page can be had. A full device gets the benefit of the doubt.
+bool PagesWork(const PrimaryContext& context, const DeviceFacts& facts) {
+  const size_t page = facts.granularity;
+  DeviceMemory memory(context, facts.properties, page);
+  const std::optional<uintptr_t> range = memory.Reserve(page, page);
+  const bool committed = range && memory.Commit(*range, page);
+  const Result fault = context.TakeFault();
+  if (committed) memory.Release(*range, page);
+  if (range) memory.Unreserve(*range, page);
+  return committed || Ok(fault);
+}
 
 absl::StatusOr<DeviceFacts> Examine(const PrimaryContext& context) {
   const auto supports = [&](int attribute) {
@@ -34,6 +49,7 @@ absl::StatusOr<DeviceFacts> Examine(const PrimaryContext& context) {
   };
   DeviceFacts facts;
   facts.properties.location.id = context.device();
+  facts.integrated = supports(kAttributeIntegrated);
   // Lets network cards reach the pages, as they reach cuMemAlloc's memory.
   facts.properties.rdma_capable = supports(kAttributeRdmaWithVirtualMemory);
   const char* call = "cuCtxPushCurrent";
@@ -47,6 +63,11 @@ absl::StatusOr<DeviceFacts> Examine(const PrimaryContext& context) {
         &facts.granularity, &facts.properties, kGranularityMinimum);
   });
   if (!Ok(examined)) return context.driver().Check(call, examined);
+  // Some drivers refuse what they report: RDMA under WSL2, or virtual memory.
+  while (facts.granularity != 0 && !PagesWork(context, facts)) {
+    if (std::exchange(facts.properties.rdma_capable, 0) == 0)
+      facts.granularity = 0;
+  }
   return facts;
 }
 
@@ -56,9 +77,23 @@ class CudaBacking final : public Backing {
       : context_(std::move(context)),
         capacity_(facts.free_bytes),
         memory_(*context_, facts.properties, facts.granularity),
-        events_(*context_) {}
+        events_(*context_) {
+    if (!facts.integrated) return;
+    host_memory_.emplace();
+    capacity_ = WithPageCache(capacity_);
+  }
 
   uint64_t capacity() const override { return capacity_; }
+  std::optional<uint64_t> available() override {
+    if (!memory_.CleanUp()) return std::nullopt;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    const Result result = context_->Run([&](const Driver& driver) {
+      return driver.MemGetInfo(&free_bytes, &total_bytes);
+    });
+    if (!Ok(result)) return std::nullopt;
+    return WithPageCache(free_bytes);
+  }
   bool host_accessible() const override { return false; }
 
   std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
@@ -79,8 +114,15 @@ class CudaBacking final : public Backing {
   }
 
  private:
+  // An integrated GPU's free memory leaves out what the kernel would reclaim.
+  uint64_t WithPageCache(uint64_t free_bytes) const {
+    return std::max(free_bytes,
+                    host_memory_ ? host_memory_->Read().value_or(0) : 0);
+  }
+
   const std::unique_ptr<PrimaryContext> context_;
-  const uint64_t capacity_;
+  std::optional<AvailableMemory> host_memory_;
+  uint64_t capacity_;
   DeviceMemory memory_;
   EventPool events_;
 };

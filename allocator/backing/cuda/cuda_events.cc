@@ -1,5 +1,6 @@
 #include "allocator/backing/cuda/cuda_events.h"
 
+#include <atomic>
 #include <cstdint>
 #include <new>
 #include <optional>
@@ -10,8 +11,24 @@
 namespace bfc::internal::cuda {
 namespace {
 
+// This handle means another stream on each thread, so each thread's gets a
+// number that no handle has.
+constexpr Stream kPerThread{2};
+constexpr uintptr_t kFirstPerThread = uintptr_t{1} << 62;
+
+Stream StreamOfThisThread() {
+  static constinit std::atomic<uintptr_t> next = kFirstPerThread;
+  static thread_local const Stream stream{next++};
+  return stream;
+}
+
+bool IsAnotherThreads(Stream stream) {
+  return stream >= Stream{kFirstPerThread} && stream != StreamOfThisThread();
+}
+
 StreamHandle HandleOf(Stream stream) {
-  return reinterpret_cast<StreamHandle>(stream);
+  return reinterpret_cast<StreamHandle>(
+      stream >= Stream{kFirstPerThread} ? kPerThread : stream);
 }
 
 EventHandle HandleOf(StreamEvents::Event event) {
@@ -48,6 +65,7 @@ EventPool::~EventPool() {
 }
 
 std::optional<StreamEvents::Event> EventPool::Record(Stream stream) {
+  if (IsAnotherThreads(stream)) return std::nullopt;
   EventHandle handle = nullptr;
   const Result recorded = context_.Run([&](const Driver& driver) {
     Result result = RefuseCapture(driver, stream);
@@ -73,6 +91,7 @@ bool EventPool::Wait(Event event) {
 }
 
 bool EventPool::Synchronize(Stream stream) {
+  if (IsAnotherThreads(stream)) return SynchronizeAll();
   return MeansFinished(context_.Run([&](const Driver& driver) {
     const Result result = RefuseCapture(driver, stream);
     return Ok(result) ? driver.StreamSynchronize(HandleOf(stream)) : result;
@@ -98,7 +117,8 @@ bool EventPool::OrderAfterAll(Stream stream) {
   Result result = Result::kUnknown;
   // A refusal is no fault: the caller then waits instead.
   context_.Run([&](const Driver& driver) {
-    result = Take(driver, handle);
+    result = RefuseCapture(driver, stream);
+    if (Ok(result)) result = Take(driver, handle);
     if (Ok(result)) result = driver.CtxRecordEvent(context_.handle(), handle);
     if (Ok(result))
       result = driver.StreamWaitEvent(HandleOf(stream), handle, 0);
@@ -107,6 +127,10 @@ bool EventPool::OrderAfterAll(Stream stream) {
   // The wait is for what the event held when it was queued.
   if (handle != nullptr) Recycle(EventOf(handle));
   return Ok(result);
+}
+
+Stream EventPool::Identify(Stream handle) {
+  return handle == kPerThread ? StreamOfThisThread() : handle;
 }
 
 Result EventPool::Take(const Driver& driver, EventHandle& event) {

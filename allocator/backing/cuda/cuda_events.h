@@ -25,9 +25,9 @@ class EventPool final : public StreamEvents {
   bool Synchronize(Stream stream) override;
   void Recycle(Event event) override;
 
-  bool CanSynchronizeAll() const override { return true; }
   bool SynchronizeAll() override;
   bool OrderAfterAll(Stream stream) override;
+  Stream Identify(Stream handle) override;
 
  private:
   // A spare event, or a new one.

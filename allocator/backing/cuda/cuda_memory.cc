@@ -1,5 +1,6 @@
 #include "allocator/backing/cuda/cuda_memory.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -45,86 +46,93 @@ void DeviceMemory::Unreserve(uintptr_t address, size_t bytes) {
 }
 
 bool DeviceMemory::Commit(uintptr_t address, size_t bytes) {
+  return CommitBlocks(
+      address, bytes,
+      std::prev(page_size_by_range_.upper_bound(address))->second);
+}
+
+bool DeviceMemory::CommitBlocks(uintptr_t address, size_t bytes,
+                                size_t block_bytes) {
   if (!CleanUp()) return false;
-  const size_t page_size = PageSizeAt(address);
-  std::vector<MemoryHandle> pages;
+  std::vector<Block> blocks;
+  blocks.reserve(bytes / block_bytes + 1);
   const Result created = context_.Run([&](const Driver& driver) {
-    while (pages.size() < bytes / page_size) {
-      MemoryHandle page = 0;
-      const Result result = driver.MemCreate(&page, page_size, &properties_, 0);
+    for (size_t done = 0; done < bytes; done += block_bytes) {
+      Block block = {.bytes = std::min(block_bytes, bytes - done)};
+      const Result result =
+          driver.MemCreate(&block.handle, block.bytes, &properties_, 0);
       if (!Ok(result)) return result;
-      pages.push_back(page);
+      blocks.push_back(block);
     }
     return Result::kSuccess;
   });
-  if (Ok(created) && Map(pages, address)) return true;
-  QueueRelease(pages);
+  if (Ok(created) && Map(blocks, address)) return true;
+  QueueRelease(blocks);
   CleanUp();
   return false;
 }
 
 void DeviceMemory::Release(uintptr_t address, size_t bytes) {
-  const std::vector<MemoryHandle> pages = HandlesAt(address, bytes);
+  const std::vector<Block> blocks = BlocksAt(address, bytes);
   QueueUnmap(address, bytes);
-  QueueRelease(pages);
+  QueueRelease(blocks);
   CleanUp();
 }
 
 bool DeviceMemory::Move(uintptr_t from, uintptr_t to, size_t bytes) {
-  // A page may be mapped twice, so the old mapping stays until nothing can
+  // A block may be mapped twice, so the old mapping stays until nothing can
   // fail.
   if (!CleanUp()) return false;
-  const bool moved = Map(HandlesAt(from, bytes), to);
+  const bool moved = Map(BlocksAt(from, bytes), to);
   if (moved) QueueUnmap(from, bytes);
   CleanUp();
   return moved;
 }
 
-size_t DeviceMemory::PageSizeAt(uintptr_t address) const {
-  return std::prev(page_size_by_range_.upper_bound(address))->second;
-}
-
-std::vector<MemoryHandle> DeviceMemory::HandlesAt(uintptr_t address,
-                                                  size_t bytes) const {
-  std::vector<MemoryHandle> pages;
-  const auto end = handle_by_page_.lower_bound(address + bytes);
-  for (auto page = handle_by_page_.find(address); page != end; ++page) {
-    pages.push_back(page->second);
+std::vector<DeviceMemory::Block> DeviceMemory::BlocksAt(uintptr_t address,
+                                                        size_t bytes) const {
+  std::vector<Block> blocks;
+  const auto end = mapped_.lower_bound(address + bytes);
+  for (auto block = mapped_.lower_bound(address); block != end; ++block) {
+    blocks.push_back(block->second);
   }
-  return pages;
+  return blocks;
 }
 
-bool DeviceMemory::Map(std::span<const MemoryHandle> pages, uintptr_t address) {
-  const size_t page_size = PageSizeAt(address);
+bool DeviceMemory::Map(std::span<const Block> blocks, uintptr_t address) {
   size_t mapped = 0;
   const Result opened = context_.Run([&](const Driver& driver) {
-    for (const MemoryHandle page : pages) {
+    for (const Block& block : blocks) {
       const Result result =
-          driver.MemMap(address + mapped, page_size, 0, page, 0);
+          driver.MemMap(address + mapped, block.bytes, 0, block.handle, 0);
       if (!Ok(result)) return result;
-      handle_by_page_[address + mapped] = page;
-      mapped += page_size;
+      mapped_[address + mapped] = block;
+      NoteMapping(context_, address + mapped, block.bytes);
+      mapped += block.bytes;
     }
-    return OpenPages(context_, address, mapped, page_size);
+    return OpenPages(context_, address, mapped);
   });
   if (!Ok(opened)) QueueUnmap(address, mapped);
   return Ok(opened);
 }
 
 void DeviceMemory::QueueUnmap(uintptr_t address, size_t bytes) {
-  const size_t page_size = PageSizeAt(address);
   ForgetPages(address, bytes);
-  for (uintptr_t page = address; page < address + bytes; page += page_size) {
-    handle_by_page_.erase(page);
+  const auto end = mapped_.lower_bound(address + bytes);
+  for (auto block = mapped_.lower_bound(address); block != end;
+       block = mapped_.erase(block)) {
     clean_ups_.emplace_back(
-        [=](const Driver& driver) { return driver.MemUnmap(page, page_size); });
+        [at = block->first, size = block->second.bytes](const Driver& driver) {
+          return driver.MemUnmap(at, size);
+        });
   }
 }
 
-void DeviceMemory::QueueRelease(std::span<const MemoryHandle> pages) {
-  for (const MemoryHandle page : pages) {
-    clean_ups_.emplace_back(
-        [=](const Driver& driver) { return driver.MemRelease(page); });
+void DeviceMemory::QueueRelease(std::span<const Block> blocks) {
+  for (const Block& block : blocks) {
+    clean_ups_.emplace_back([handle = block.handle](const Driver& driver) {
+      return driver.MemRelease(handle);
+    });
   }
 }
 

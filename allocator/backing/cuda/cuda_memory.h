@@ -16,8 +16,8 @@
 
 namespace bfc::internal::cuda {
 
-// A device's regions and pages. A page is one physical allocation, which Move()
-// maps elsewhere.
+// A device's regions and pages. A page, or a block of them, is one physical
+// allocation, which Move() maps elsewhere.
 //
 // Kernels may still be using a buffer that was freed with no stream, so memory
 // is taken away only once the device is idle, as cuMemFree does. A clean-up
@@ -38,23 +38,30 @@ class DeviceMemory final : public Pager {
   bool Commit(uintptr_t address, size_t bytes) override;
   void Release(uintptr_t address, size_t bytes) override;
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override;
+  size_t largest_block() const override { return kGpuBlockBytes; }
+  bool CommitBlocks(uintptr_t address, size_t bytes,
+                    size_t block_bytes) override;
+
+  // Runs the queue of clean-ups in order. False if something is left in it.
+  bool CleanUp();
 
  private:
-  size_t PageSizeAt(uintptr_t address) const;
-  std::vector<MemoryHandle> HandlesAt(uintptr_t address, size_t bytes) const;
-  // Maps all of `pages` in a row and makes them accessible, or none.
-  bool Map(std::span<const MemoryHandle> pages, uintptr_t address);
+  struct Block {
+    MemoryHandle handle = 0;
+    size_t bytes = 0;
+  };
 
+  std::vector<Block> BlocksAt(uintptr_t address, size_t bytes) const;
+  // Maps all of `blocks` in a row and makes them accessible, or none.
+  bool Map(std::span<const Block> blocks, uintptr_t address);
   void QueueUnmap(uintptr_t address, size_t bytes);
-  void QueueRelease(std::span<const MemoryHandle> pages);
-  // Runs the queue in order. False if something is left in it.
-  bool CleanUp();
+  void QueueRelease(std::span<const Block> blocks);
 
   const PrimaryContext& context_;
   const AllocationProperties properties_;
   const size_t granularity_;
   std::map<uintptr_t, size_t> page_size_by_range_;
-  std::map<uintptr_t, MemoryHandle> handle_by_page_;
+  std::map<uintptr_t, Block> mapped_;
   std::deque<std::function<Result(const Driver&)>> clean_ups_;
 };
 

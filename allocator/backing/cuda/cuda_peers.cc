@@ -36,17 +36,22 @@ AccessDescription AccessFor(Device device) {
 
 }  // namespace
 
-Result OpenPages(const PrimaryContext& context, uintptr_t address, size_t bytes,
-                 size_t page_size) {
+void NoteMapping(const PrimaryContext& context, uintptr_t address,
+                 size_t bytes) {
+  Registry& all = registry();
+  const std::lock_guard lock(all.mutex);
+  all.pages[address] = {bytes, &context};
+}
+
+Result OpenPages(const PrimaryContext& context, uintptr_t address,
+                 size_t bytes) {
   Registry& all = registry();
   const std::lock_guard lock(all.mutex);
   std::vector<AccessDescription> access = {AccessFor(context.device())};
   for (const Device peer : all.peers_by_owner[context.device()]) {
     access.push_back(AccessFor(peer));
   }
-  for (uintptr_t page = address; page < address + bytes; page += page_size) {
-    all.pages[page] = {page_size, &context};
-  }
+
   return context.driver().MemSetAccess(address, bytes, access.data(),
                                        access.size());
 }

@@ -13,10 +13,13 @@
 
 namespace bfc::internal::cuda {
 
-// Opens newly mapped pages to the device of `context`, which is current, and to
-// its peers. Forget them before they are unmapped.
-Result OpenPages(const PrimaryContext& context, uintptr_t address, size_t bytes,
-                 size_t page_size);
+// Call for each new mapping. Forget it before it is unmapped.
+void NoteMapping(const PrimaryContext& context, uintptr_t address,
+                 size_t bytes);
+// Opens new mappings to the device of `context`, which is current, and to its
+// peers.
+Result OpenPages(const PrimaryContext& context, uintptr_t address,
+                 size_t bytes);
 void ForgetPages(uintptr_t address, size_t bytes);
 
 absl::Status OpenPagesToPeer(Device owner, Device peer);

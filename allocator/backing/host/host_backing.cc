@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -21,9 +22,20 @@ namespace {
 
 class HostBacking final : public Backing, public Pager {
  public:
+  explicit HostBacking(bool within_available) {
+    if (within_available) available_.emplace();
+  }
+
   uint64_t capacity() const override {
     if (!capacity_) capacity_ = HostMemoryLimit();
     return *capacity_;
+  }
+  std::optional<uint64_t> available() override {
+    constexpr uint64_t kForTheDump = 8 << 20;
+    const std::optional<uint64_t> bytes =
+        available_ ? available_->Read() : std::nullopt;
+    if (!bytes) return std::nullopt;
+    return *bytes - std::min(*bytes, kForTheDump);
   }
   bool host_accessible() const override { return true; }
 
@@ -79,14 +91,15 @@ class HostBacking final : public Backing, public Pager {
   }
 
   mutable std::optional<uint64_t> capacity_;  // Read from files when asked for.
+  std::optional<AvailableMemory> available_;
   std::map<uintptr_t, std::unique_ptr<HostRange>> ranges_;
 };
 
 }  // namespace
 }  // namespace internal
 
-std::unique_ptr<Backing> NewHostBacking() {
-  return std::make_unique<internal::HostBacking>();
+std::unique_ptr<Backing> NewHostBacking(bool within_available) {
+  return std::make_unique<internal::HostBacking>(within_available);
 }
 
 }  // namespace bfc

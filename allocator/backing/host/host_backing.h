@@ -9,7 +9,10 @@ namespace bfc {
 
 // The machine's memory, for every growth. Its capacity is the machine's size,
 // or the container's limit if that is lower.
-std::unique_ptr<Backing> NewHostBacking();
+//
+// With `within_available`, it gives no more than could be written to at the
+// time; without, the kernel may promise more and kill the process later.
+std::unique_ptr<Backing> NewHostBacking(bool within_available = false);
 
 }  // namespace bfc
 

@@ -1,4 +1,4 @@
-// Streams on a device that can wait for all of them at once.
+// Streams, each of which has a shard of its own.
 #include <random>
 #include <string>
 #include <thread>
@@ -16,9 +16,9 @@ namespace {
 constexpr Stream kCompute{16};
 constexpr Stream kCopy{32};
 
-class LaneTest : public testing::Test {
+class StreamShardTest : public testing::Test {
  protected:
-  ~LaneTest() override {
+  ~StreamShardTest() override {
     EXPECT_EQ(Audit(*allocator_), "");
     allocator_.reset();
     EXPECT_EQ(device_.faults, std::vector<std::string>());
@@ -35,12 +35,12 @@ class LaneTest : public testing::Test {
     return pointer;
   }
 
-  StrictDevice device_{/*lazy=*/true};
+  StrictDevice device_;
   std::unique_ptr<Allocator> allocator_ =
       MustCreate("limit=32K", device_.AsHooks());
 };
 
-TEST_F(LaneTest, ARepeatedStepAsksNothingOfTheDevice) {
+TEST_F(StreamShardTest, ARepeatedStepAsksNothingOfTheDevice) {
   for (const std::string growth : {"paged", "regions", "fixed"}) {
     Create("limit=1G,growth=" + growth);
     const auto step = [&] {
@@ -61,7 +61,7 @@ TEST_F(LaneTest, ARepeatedStepAsksNothingOfTheDevice) {
   }
 }
 
-TEST_F(LaneTest, OneStreamIsPlacedAsNoStreamIs) {
+TEST_F(StreamShardTest, OneStreamIsPlacedAsNoStreamIs) {
   for (const std::string growth : {"paged,page_size=64K", "regions", "fixed"}) {
     Create("limit=6M,growth=" + growth);
     const auto plain = MustCreate("limit=6M,growth=" + growth);
@@ -81,7 +81,7 @@ TEST_F(LaneTest, OneStreamIsPlacedAsNoStreamIs) {
   }
 }
 
-TEST_F(LaneTest, WhatIsFreedShowsAsPendingUntilTheDeviceIsWaitedFor) {
+TEST_F(StreamShardTest, WhatIsFreedShowsAsPendingUntilTheDeviceIsWaitedFor) {
   void* buffer = Busy(kCompute, KiB(1));
   Busy(kCompute, KiB(1));
   MustFree(*allocator_, buffer);
@@ -93,7 +93,7 @@ TEST_F(LaneTest, WhatIsFreedShowsAsPendingUntilTheDeviceIsWaitedFor) {
   EXPECT_EQ(allocator_->stats().pending_bytes, 0);
 }
 
-TEST_F(LaneTest, ABufferOfADestroyedStreamComesBack) {
+TEST_F(StreamShardTest, ABufferOfADestroyedStreamComesBack) {
   void* own = Busy(kCompute, KiB(16));
   void* shared = Busy(kCompute, KiB(16));
   ASSERT_TRUE(allocator_->RecordStream(shared, kCopy).ok());
@@ -105,7 +105,7 @@ TEST_F(LaneTest, ABufferOfADestroyedStreamComesBack) {
   EXPECT_EQ(device_.waits, 1);
 }
 
-TEST_F(LaneTest, ASharedBufferWaitsForAnEventFromItsStreamsNextCall) {
+TEST_F(StreamShardTest, ASharedBufferWaitsForAnEventFromItsStreamsNextCall) {
   void* buffer = Busy(kCompute, KiB(4));
   ASSERT_TRUE(allocator_->RecordStream(buffer, kCopy).ok());
   device_.Enqueue(kCopy);
@@ -117,7 +117,7 @@ TEST_F(LaneTest, ASharedBufferWaitsForAnEventFromItsStreamsNextCall) {
   EXPECT_EQ(device_.waits, 0);
 }
 
-TEST_F(LaneTest, AStreamIsPutBehindAnotherRatherThanWaitedFor) {
+TEST_F(StreamShardTest, AStreamIsPutBehindAnotherRatherThanWaitedFor) {
   device_.orders_streams = true;
   void* all = Busy(kCompute, KiB(32));
   MustFree(*allocator_, all);
@@ -127,7 +127,7 @@ TEST_F(LaneTest, AStreamIsPutBehindAnotherRatherThanWaitedFor) {
 }
 
 // As a host callback does. Its free touches the hole that is being waited for.
-TEST_F(LaneTest, OthersCanCallWhileARequestWaits) {
+TEST_F(StreamShardTest, OthersCanCallWhileARequestWaits) {
   void* large = Busy(kCompute, KiB(24));
   void* small = Busy(kCompute, KiB(8));
   MustFree(*allocator_, large);
@@ -144,7 +144,7 @@ TEST_F(LaneTest, OthersCanCallWhileARequestWaits) {
   device_.while_waiting = [] {};
 }
 
-TEST_F(LaneTest, AFaultOfTheDeviceIsNotALackOfMemory) {
+TEST_F(StreamShardTest, AFaultOfTheDeviceIsNotALackOfMemory) {
   device_.fault = "illegal address";
   device_.refuse = [] { return true; };
   const absl::Status status = allocator_->Allocate(1).status();
@@ -152,7 +152,7 @@ TEST_F(LaneTest, AFaultOfTheDeviceIsNotALackOfMemory) {
   EXPECT_EQ(status.message(), "illegal address");
 }
 
-TEST_F(LaneTest, KeepFreeWaitsBeforeItGivesPagesBack) {
+TEST_F(StreamShardTest, KeepFreeWaitsBeforeItGivesPagesBack) {
   Create("keep_free=4M");
   void* buffer = Busy(kCompute, MiB(20));
   device_.on_loss = [&](uintptr_t, size_t) {
@@ -162,7 +162,31 @@ TEST_F(LaneTest, KeepFreeWaitsBeforeItGivesPagesBack) {
   EXPECT_EQ(allocator_->stats().pool_bytes, MiB(4));
 }
 
-TEST_F(LaneTest, AnyNumberOfShortLivedStreamsCanComeAndGo) {
+TEST_F(StreamShardTest, WhatIsFreedWithNoStreamReachesNoStreamEarly) {
+  for (const std::string growth : {"paged", "regions", "fixed"}) {
+    Create("limit=32K,growth=" + growth);
+    void* all = MustAllocate(*allocator_, KiB(32));
+    const uint64_t piece = device_.Enqueue(kCompute);
+    MustFree(*allocator_, all);
+    Busy(kCopy, KiB(32));
+    EXPECT_TRUE(device_.IsBehind(kCopy, kCompute, piece)) << growth;
+  }
+}
+
+TEST_F(StreamShardTest, ALongIdleStreamGivesUpItsPagesWhenAnotherGrows) {
+  Create("");
+  MustFree(*allocator_, Busy(kCopy, GiB(1)));
+  Busy(kCompute, MiB(2));
+  Busy(kCompute, MiB(2));
+  EXPECT_EQ(allocator_->stats().pool_bytes, GiB(1) + MiB(4));
+  for (int turn = 0; turn < 3000; ++turn)
+    MustFree(*allocator_, Busy(kCompute, MiB(2)));
+  Busy(kCompute, MiB(4));
+  EXPECT_EQ(allocator_->stats().pool_bytes, MiB(8));
+  EXPECT_TRUE(device_.Finished(kCopy, 1));
+}
+
+TEST_F(StreamShardTest, AnyNumberOfShortLivedStreamsCanComeAndGo) {
   Create("limit=2M,page_size=4K");
   for (uintptr_t stream = 16; stream < 2000; ++stream) {
     void* buffer = Busy(Stream{stream}, KiB(4));

@@ -1,6 +1,6 @@
 // Segments, and the choice of a block. pytorch_pages.cc has the expandable
 // ones.
-#include "allocator/policy/pytorch_shelf.h"
+#include "allocator/policy/pytorch_block_pool.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace bfc::internal {
 
-PyTorchShelf::~PyTorchShelf() {
+PyTorchBlockPool::~PyTorchBlockPool() {
   Supply& supply = context_.supply;
   for (const auto& [address, region] : arena_.regions()) {
     context_.owners.erase(address);
@@ -36,14 +36,14 @@ PyTorchShelf::~PyTorchShelf() {
 }
 
 // There is one candidate: if the rules reject it, the search has failed.
-ChunkId PyTorchShelf::Search(Bytes size) {
+ChunkId PyTorchBlockPool::Search(Bytes size) {
   ChunkId id = arena_.BestFit(size);
   if (id == kNoChunk) return kNoChunk;
   if (IsUnmapped(arena_[id].next)) id = PassOverGrowable(id, size);
   return rules().Accepts(arena_[id].size, size) ? id : kNoChunk;
 }
 
-ChunkId PyTorchShelf::Grow(Bytes size) {
+ChunkId PyTorchBlockPool::Grow(Bytes size) {
   // PyTorch tests the cap with a whole segment, even where it would map pages.
   const Bytes segment = rules().SegmentSize(size);
   if (rules().capped()) {
@@ -60,7 +60,7 @@ ChunkId PyTorchShelf::Grow(Bytes size) {
   return id;
 }
 
-ChunkId PyTorchShelf::AddSegment(Bytes size) {
+ChunkId PyTorchBlockPool::AddSegment(Bytes size) {
   Supply& supply = context_.supply;
   const std::optional<Extent> segment = supply.AcquireRegion(size);
   if (!segment) return kNoChunk;
@@ -71,7 +71,7 @@ ChunkId PyTorchShelf::AddSegment(Bytes size) {
   return id;
 }
 
-ChunkId PyTorchShelf::AddRegion(Extent extent) {
+ChunkId PyTorchBlockPool::AddRegion(Extent extent) {
   const uint16_t rank = NextRank();
   arena_.Reserve();
   context_.owners[extent.begin] = this;
@@ -87,14 +87,14 @@ ChunkId PyTorchShelf::AddRegion(Extent extent) {
   return id;
 }
 
-void PyTorchShelf::RemoveRegion(Address address) {
+void PyTorchBlockPool::RemoveRegion(Address address) {
   context_.owners.erase(address);
   arena_.RemoveRegion(address);
 }
 
 // A rank has 16 bits. When they run out, the segments that remain close up,
 // which keeps their order and so leaves the free index as it is.
-uint16_t PyTorchShelf::NextRank() {
+uint16_t PyTorchBlockPool::NextRank() {
   if (context_.next_rank) return *context_.next_rank;
   if (next_age_ == UINT16_MAX && arena_.regions().size() < UINT16_MAX / 2) {
     std::vector<uint16_t> ranks;
@@ -111,8 +111,8 @@ uint16_t PyTorchShelf::NextRank() {
   return next_age_ == UINT16_MAX ? next_age_ : next_age_++;
 }
 
-bool PyTorchShelf::ReleaseSegment(ChunkId id) {
-  if (!context_.quiesce(key_.stream)) return false;
+bool PyTorchBlockPool::ReleaseSegment(ChunkId id) {
+  if (!context_.quiesce()) return false;
   const Extent segment = arena_[id].extent();
   RemoveRegion(segment.begin);
   context_.supply.Tell(segment, MemoryChange::kReleased, key_.pool);
@@ -120,7 +120,7 @@ bool PyTorchShelf::ReleaseSegment(ChunkId id) {
   return true;
 }
 
-Bytes PyTorchShelf::ReleaseIdle(Bytes wanted) {
+Bytes PyTorchBlockPool::ReleaseIdle(Bytes wanted) {
   const Bytes least = rules().expandable() ? page_size() : kNoBytes;
   std::vector<ChunkId> idle;
   arena_.VisitLargestFirst([&](ChunkId id) {
@@ -141,7 +141,7 @@ Bytes PyTorchShelf::ReleaseIdle(Bytes wanted) {
 }
 
 // The smallest that is enough by itself; failing that, the largest first.
-Bytes PyTorchShelf::ReleaseOversize(Bytes wanted) {
+Bytes PyTorchBlockPool::ReleaseOversize(Bytes wanted) {
   std::vector<ChunkId> oversize;
   if (const ChunkId one = arena_.BestFit(wanted); one != kNoChunk) {
     oversize.push_back(one);
@@ -161,7 +161,7 @@ Bytes PyTorchShelf::ReleaseOversize(Bytes wanted) {
   return released;
 }
 
-Bytes PyTorchShelf::ReleasableBytes() const {
+Bytes PyTorchBlockPool::ReleasableBytes() const {
   Bytes bytes{};
   arena_.VisitLargestFirst([&](ChunkId id) {
     if (IsWholeSegment(id)) bytes += arena_[id].size;
@@ -171,7 +171,7 @@ Bytes PyTorchShelf::ReleasableBytes() const {
   return bytes;
 }
 
-ChunkId PyTorchShelf::FreeChunkAround(Extent extent) {
+ChunkId PyTorchBlockPool::FreeChunkAround(Extent extent) {
   const RegionRecord* region = arena_.RegionAt(extent.begin);
   if (region == nullptr) return kNoChunk;
   ChunkId id = region->first;

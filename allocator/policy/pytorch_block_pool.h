@@ -1,5 +1,5 @@
-#ifndef BFC_ALLOCATOR_POLICY_PYTORCH_SHELF_H_
-#define BFC_ALLOCATOR_POLICY_PYTORCH_SHELF_H_
+#ifndef BFC_ALLOCATOR_POLICY_PYTORCH_BLOCK_POOL_H_
+#define BFC_ALLOCATOR_POLICY_PYTORCH_BLOCK_POOL_H_
 
 #include <compare>
 #include <cstdint>
@@ -24,7 +24,7 @@ namespace bfc::internal {
 // is a chunk that is set aside.
 //
 // A call that throws std::bad_alloc loses no memory. Not thread-safe.
-class PyTorchShelf {
+class PyTorchBlockPool {
  public:
   struct Key {
     Pool pool = Pool::kCommon;
@@ -34,24 +34,24 @@ class PyTorchShelf {
     auto operator<=>(const Key&) const = default;
   };
 
-  // What the shelves of one allocator share.
+  // What the block pools of one allocator share.
   struct Context {
     PyTorchRules rules;
     Supply& supply;
-    // Waits until a stream is done with what it has freed. False if it cannot.
-    std::function<bool(std::optional<Stream>)> quiesce;
-    // Each segment's shelf, by its first address.
-    std::map<Address, PyTorchShelf*> owners;
+    // Waits until the device is done with what is free. False if it cannot.
+    std::function<bool()> quiesce;
+    // Each segment's block pool, by its first address.
+    std::map<Address, PyTorchBlockPool*> owners;
     // If set, the next segment's place among equal blocks, instead of its age.
     std::optional<uint16_t> next_rank;
   };
 
-  PyTorchShelf(Context& context, const Key& key)
+  PyTorchBlockPool(Context& context, const Key& key)
       : context_(context), key_(key) {}
   // Gives everything back.
-  ~PyTorchShelf();
-  PyTorchShelf(const PyTorchShelf&) = delete;
-  PyTorchShelf& operator=(const PyTorchShelf&) = delete;
+  ~PyTorchBlockPool();
+  PyTorchBlockPool(const PyTorchBlockPool&) = delete;
+  PyTorchBlockPool& operator=(const PyTorchBlockPool&) = delete;
 
   // These two return a free chunk of at least `size`, or kNoChunk.
   ChunkId Search(Bytes size);
@@ -116,4 +116,4 @@ class PyTorchShelf {
 
 }  // namespace bfc::internal
 
-#endif  // BFC_ALLOCATOR_POLICY_PYTORCH_SHELF_H_
+#endif  // BFC_ALLOCATOR_POLICY_PYTORCH_BLOCK_POOL_H_
