@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from bfc._glue_build import conda_environments
 from bfc._native import PACKAGE
 
 # pip and conda keep the second in a package of its own.
@@ -38,7 +39,6 @@ def how_to_install(cuda_version: str) -> str:
 def _installations() -> Iterator[list[Path]]:
     """Those that came with PyTorch are first, as they are of its release of CUDA."""
     yield [found for path in sys.path for found in sorted(Path(path).glob("nvidia/*/include"))]
-    conda = sys.base_prefix if Path(sys.base_prefix, "conda-meta").exists() else None
     named = (os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH"))
-    for root in map(Path, filter(None, (conda, *named, "/usr/local/cuda", "/usr"))):
+    for root in map(Path, (*conda_environments(), *filter(None, named), "/usr/local/cuda", "/usr")):
         yield [*sorted(root.glob("targets/*/include")), root / "include"]

@@ -65,6 +65,12 @@ def include_flags(*directories: Path) -> list[str]:
     ]
 
 
+def conda_environments() -> list[Path]:
+    """Those that modules are imported from, whichever Python this is."""
+    folders = dict.fromkeys(up for path in sys.path if path for up in Path(path).parents[:3])
+    return [folder for folder in folders if os.path.isdir(folder / "conda-meta")]
+
+
 def _share(glue: Path) -> None:
     """Only those who may write to the installation can; for the others their cache serves."""
     with contextlib.suppress(OSError):
@@ -111,7 +117,7 @@ def _compile(recipe: Recipe, output: Path) -> None:
         str(LIBRARY_PATH),
         *recipe.flags,
         # conda keeps a framework's headers, or those it includes, with its other packages'.
-        *include_flags(Path(sys.base_prefix) / "include"),
+        *include_flags(*(root / "include" for root in conda_environments())),
     ]
     print(f"bfc: compiling the adapter for {framework}, once", file=sys.stderr)
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
