@@ -6,7 +6,10 @@ cc_library(
     name = "main",
     srcs = ["main.cc"],
     # The parser's templates are slow to optimise, and run once.
-    copts = ["-O0"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
     visibility = ["//:__pkg__"],
     deps = [
         ":bench_command",

@@ -37,8 +37,12 @@ sh_test(
     name = "exports_test",
     size = "small",
     srcs = ["exports_test.sh"],
-    args = ["$(rootpath //:libbfc.so.1)"],
+    args = [
+        "$(rootpath //:libbfc.so.1)",
+        "$(NM)",
+    ],
     data = ["//:libbfc.so.1"],
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
 )
 
 # buildifier: disable=native-sh-test
