@@ -62,7 +62,10 @@ cc_library(
     name = "utf8",
     srcs = ["utf8.cc"],
     hdrs = ["utf8.h"],
-    deps = ["@abseil-cpp//absl/strings"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@utfcpp",
+    ],
 )
 
 cc_library(
