@@ -43,13 +43,14 @@ class MemoryLog::File {
         absl::StrCat("__LOG_MEMORY__ ", message.GetDescriptor()->name(), " { ",
                      message.ShortDebugString(), " }\n");
     const internal::MutexLock lock(mutex_);
-    if (!committed_) file_.Write(line);
+    file_.Write(line);
+    // The last lines before a kill are those that matter.
+    file_.Flush();
   }
 
   absl::Status Commit() {
     if (InForkedChild()) return absl::OkStatus();
     const internal::MutexLock lock(mutex_);
-    committed_ = true;
     return file_.Commit();
   }
 
@@ -60,7 +61,6 @@ class MemoryLog::File {
   const pid_t owner_ = getpid();
   internal::Mutex mutex_;
   OutputFile file_ ABSL_GUARDED_BY(mutex_);
-  bool committed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 class MemoryLog::Watcher final : public Observer {
@@ -144,7 +144,7 @@ class MemoryLog::Watcher final : public Observer {
 
 absl::StatusOr<std::unique_ptr<MemoryLog>> MemoryLog::Create(
     const std::string& path) {
-  auto file = OutputFile::Create(path);
+  auto file = OutputFile::Create(path, OutputFile::Unfinished::kStays);
   if (!file.ok()) return file.status();
   return std::unique_ptr<MemoryLog>(
       new MemoryLog(std::make_unique<File>(*std::move(file))));

@@ -16,7 +16,8 @@ namespace bfc {
 
 // Writes TensorFlow's __LOG_MEMORY__ lines. A TensorBuffer gives the tensor
 // messages and any other buffer the raw ones, under the operator and step of
-// the thread's OpScope. A forked child writes nothing.
+// the thread's OpScope. Until Close() the lines are in PATH.partial, where a
+// kill loses none. A forked child writes nothing.
 class MemoryLog {
  public:
   // Watched allocators must outlive Close(), which the destructor calls.

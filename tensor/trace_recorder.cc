@@ -123,10 +123,6 @@ absl::StatusOr<std::unique_ptr<TraceRecorder>> TraceRecorder::Start(
       .alignment = true, .stream = true, .thread = true};
   absl::StatusOr<TraceWriter> trace =
       TraceWriter::Create(path, kColumns, OutputFile::Unfinished::kStays);
-  // Another recorder has PATH.partial. The last to close wins the path.
-  if (absl::IsAlreadyExists(trace.status())) {
-    trace = TraceWriter::Create(path, kColumns);
-  }
   if (!trace.ok()) return trace.status();
   return std::unique_ptr<TraceRecorder>(
       new TraceRecorder(std::make_unique<Writer>(internal::EngineOf(allocator),

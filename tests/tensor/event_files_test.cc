@@ -293,6 +293,15 @@ TEST_F(MemoryLogTest, AnOperatorGivesAllSixMessages) {
           R"(TensorDeallocation { allocation_id: 1 allocator_name: "pool" })"));
 }
 
+TEST_F(MemoryLogTest, AJobThatIsKilledLeavesEveryLine) {
+  Churn(*allocator_, 10);
+  // What is in the file without a Close() is what a kill would leave.
+  EXPECT_EQ(HistoryIn(path_ + ".partial").events.size(), 20);
+  EXPECT_FALSE(std::filesystem::exists(path_));
+  EXPECT_EQ(Messages().size(), 20);
+  EXPECT_FALSE(std::filesystem::exists(path_ + ".partial"));
+}
+
 TEST_F(MemoryLogTest, AFreeOnAStreamIsDeferredAndThenFinal) {
   void* raw = allocator_->Allocate(1).value();
   ASSERT_TRUE(allocator_->DeallocateOnStream(raw, Stream{1}).ok());
