@@ -50,11 +50,17 @@ struct Export {
 };
 
 template <typename Managed>
-absl::StatusOr<Managed*> NewExport(TensorBuffer buffer) {
+absl::StatusOr<Managed*> NewExport(TensorBuffer buffer, Quantized quantized) {
   if (buffer.descriptor().layout().is_blocked()) {
     return absl::InvalidArgumentError(
         absl::StrCat("DLPack cannot describe the blocks of ",
                      buffer.descriptor(), "; Reorder() it to a plain layout"));
+  }
+  if (buffer.descriptor().quantization() && quantized == Quantized::kRefuse) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("DLPack cannot carry the scales of ", buffer.descriptor(),
+                     "; Reorder() it to a tensor without scales, or pass "
+                     "Quantized::kExportStoredValues"));
   }
   const absl::StatusOr<DLDevice> device = DeviceOf(buffer.allocator());
   if (!device.ok()) return device.status();
@@ -80,8 +86,10 @@ absl::StatusOr<Managed*> NewExport(TensorBuffer buffer) {
 }  // namespace
 
 absl::StatusOr<DLManagedTensorVersioned*> ToDLPack(TensorBuffer buffer,
-                                                   uint64_t flags) {
-  auto managed = NewExport<DLManagedTensorVersioned>(std::move(buffer));
+                                                   uint64_t flags,
+                                                   Quantized quantized) {
+  auto managed =
+      NewExport<DLManagedTensorVersioned>(std::move(buffer), quantized);
   if (managed.ok()) {
     (*managed)->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
     (*managed)->flags = flags;
@@ -89,8 +97,9 @@ absl::StatusOr<DLManagedTensorVersioned*> ToDLPack(TensorBuffer buffer,
   return managed;
 }
 
-absl::StatusOr<DLManagedTensor*> ToLegacyDLPack(TensorBuffer buffer) {
-  return NewExport<DLManagedTensor>(std::move(buffer));
+absl::StatusOr<DLManagedTensor*> ToLegacyDLPack(TensorBuffer buffer,
+                                                Quantized quantized) {
+  return NewExport<DLManagedTensor>(std::move(buffer), quantized);
 }
 
 }  // namespace bfc

@@ -188,6 +188,19 @@ TEST(DLPackTest, BlocksAndSimulatedMemoryAreRefused) {
               HasSubstr("real memory"));
 }
 
+TEST(DLPackTest, ScalesAreDroppedOnlyOnRequest) {
+  const TensorBuffer buffer =
+      MakeTensor(MakeAllocator(), Native({8}, "x", ElementType::kS8)
+                                      .WithQuantization({.scales = {10}})
+                                      .value());
+  EXPECT_THAT(ErrorText(ToDLPack(buffer)), HasSubstr("scales=[10]"));
+  EXPECT_THAT(ErrorText(ToLegacyDLPack(buffer)), HasSubstr("scales=[10]"));
+  DLManagedTensorVersioned* managed =
+      ToDLPack(buffer, 0, Quantized::kExportStoredValues).value();
+  EXPECT_EQ(managed->dl_tensor.data, buffer.data());
+  managed->deleter(managed);
+}
+
 TEST(DumpTest, WritesTheEncodingThatThePathNames) {
   const auto allocator = CreateAllocator("backing=simulated,name=pool").value();
   const std::string path = ::testing::TempDir() + "/pool.pbtxt";
