@@ -143,23 +143,49 @@ Json AccountJson(const Account& account) {
 }
 
 Json FiguresJson(const Figures& figures) {
-  return {{"inUse", RangeJson(figures.bytes_in_use)},
-          {"free", RangeJson(figures.free_bytes)},
-          {"largestFree", RangeJson(figures.largest_free_bytes)},
-          {"padding", RangeJson(figures.padding_bytes)},
-          {"limit", RangeJson(figures.limit_bytes)},
-          {"request", RangeJson(figures.failed_request_bytes)}};
+  return {
+      {"inUse", RangeJson(figures.bytes_in_use)},
+      {"largestFree", RangeJson(figures.largest_free_bytes)},
+      {"largestUsable", figures.usable_hole_bytes == figures.largest_free_bytes
+                            ? Json()
+                            : RangeJson(figures.usable_hole_bytes)},
+      {"padding", RangeJson(figures.padding_bytes)},
+      {"limit", RangeJson(figures.limit_bytes)},
+      {"request", RangeJson(figures.failed_request_bytes)}};
 }
 
-Json ChunksJson(const State& state, const StateMap& map, Owners& owners) {
+Json ListedJson(const ListedBuffers& listed) {
+  return {{"size", RangeJson(listed.size)},
+          {"count", listed.count},
+          {"shape", listed.shape},
+          {"operator", listed.op_name},
+          {"line", listed.line}};
+}
+
+// A state does not say whose each hole is. But one that would hold the failed
+// request, and is larger than any that it could use, was out of its reach.
+const char* KindOf(const Chunk& chunk, const Figures& figures) {
+  if (chunk.in_use) return "used";
+  if (chunk.pending()) return "pending";
+  const auto& request = figures.failed_request_bytes;
+  const auto& usable = figures.usable_hole_bytes;
+  if (!request || !usable || chunk.size < request->high ||
+      chunk.size <= usable->high) {
+    return "free";
+  }
+  const auto& others = figures.other_stream_hole_bytes;
+  return others && chunk.size <= others->high ? "other-stream" : "other-pool";
+}
+
+Json ChunksJson(const State& state, const Figures& figures, const StateMap& map,
+                Owners& owners) {
   Json chunks = ExtentColumns(map.chunks);
   chunks["requested"] = Column(state.chunks, &Chunk::requested_size);
   chunks["owner"] = Column(state.chunks, [&owners](const Chunk& chunk) {
     return chunk.in_use ? owners.IndexOf({chunk.op_name, chunk.provenance}) : 0;
   });
-  chunks["kind"] = Column(state.chunks, [](const Chunk& chunk) {
-    if (chunk.in_use) return "used";
-    return chunk.pending() ? "pending" : "free";
+  chunks["kind"] = Column(state.chunks, [&figures](const Chunk& chunk) {
+    return KindOf(chunk, figures);
   });
   chunks["step"] = Column(state.chunks, [](const Chunk& chunk) {
     const bool known = chunk.in_use && chunk.step_id != 0;
@@ -173,7 +199,7 @@ Json StateJson(size_t number, const State& state,
                const StateExplanation& explanation) {
   const StateMap map = MapState(state, regions);
   Owners owners;
-  Json chunks = ChunksJson(state, map, owners);
+  Json chunks = ChunksJson(state, explanation.figures, map, owners);
   std::vector<size_t> blockers;
   Json site;
   if (const std::optional<Blockers>& run = explanation.blockers) {
@@ -200,6 +226,7 @@ Json StateJson(size_t number, const State& state,
                             explanation.holders)},
       {"regions", RegionsJson(map.regions, map.guessed)},
       {"chunks", std::move(chunks)},
+      {"listed", Column(state.circumstances.listed_buffers, ListedJson)},
       {"blockers", blockers},
       {"aboutBlockers", explanation.in_the_way},
       {"site", site}};
@@ -213,25 +240,27 @@ Json RunJson(const History& history, const ExplainedRun& explained) {
   for (size_t i = 0; i < padding.size(); ++i) {
     padding[i] = run.placed[i].size - history.buffers[i].bytes;
   }
-  return {{"options", explained.options},
-          {"outcome", explained.outcome},
-          {"peaks",
-           {{"live", stats.peak_requested_bytes},
-            {"inUse", stats.peak_bytes_in_use},
-            {"held", stats.peak_pool_bytes}}},
-          {"limit", run.limited ? Json(*run.result.options.limit) : Json()},
-          {"end", run.end},
-          {"regions", RegionsJson(run.regions)},
-          {"placed",
-           {{"region", Column(run.placed, &Extent::region)},
-            {"offset", Column(run.placed, &Extent::offset)},
-            {"padding", padding}}},
-          {"held", SpanColumns(run.held)},
-          {"pending", SpanColumns(run.pending)},
-          {"failure", explained.failure
-                          ? StateJson(1, run.result.state, run.last_regions,
-                                      *explained.failure)
-                          : Json()}};
+  if (history.fatal_event && padding.size() == history.buffers.size()) {
+    padding.back() = 0;
+  }
+  return {
+      {"options", explained.options},
+      {"outcome", explained.outcome},
+      {"peaks",
+       {{"inUse", stats.peak_bytes_in_use}, {"held", stats.peak_pool_bytes}}},
+      {"limit", run.limited ? Json(*run.result.options.limit) : Json()},
+      {"end", run.end},
+      {"regions", RegionsJson(run.regions)},
+      {"placed",
+       {{"region", Column(run.placed, &Extent::region)},
+        {"offset", Column(run.placed, &Extent::offset)},
+        {"padding", padding}}},
+      {"held", SpanColumns(run.held)},
+      {"pending", SpanColumns(run.pending)},
+      {"failure", explained.failure
+                      ? StateJson(1, run.result.state, run.last_regions,
+                                  *explained.failure)
+                      : Json()}};
 }
 
 // Differences are short, and so keep the page small.
@@ -249,9 +278,12 @@ Json BuffersJson(const History& history, Owners& owners) {
       born.push_back(moment);
     }
   }
+  Json bytes = Column(history.buffers, &Buffer::bytes);
+  // The request that the job died of is the last, and never got its memory.
+  if (history.fatal_event) bytes.back() = 0;
   return {{"wait", wait},
           {"lifetime", lifetime},
-          {"bytes", Column(history.buffers, &Buffer::bytes)},
+          {"bytes", std::move(bytes)},
           {"owner", Column(history.buffers,
                            [&owners](const Buffer& buffer) {
                              return owners.IndexOf(
@@ -274,15 +306,26 @@ Json StepsJson(const History& history) {
   return {{"moment", moments}, {"label", labels}};
 }
 
+Json RefusalsJson(const History& history) {
+  Json refusals = Column(history.failures, [](const FailedRequest& failure) {
+    return Json{{"moment", failure.events}, {"bytes", failure.request.bytes}};
+  });
+  if (history.fatal_event) refusals.back()["moment"] = *history.fatal_event + 1;
+  return refusals;
+}
+
 Json HistoryJson(const ExplainedHistory& explained) {
   const History& history = explained.trace.history;
   const HistoryExplanation& explanation = explained.trace.explanation;
   Owners owners;
   Json buffers = BuffersJson(history, owners);
+  const Json refusals = RefusalsJson(history);
   Json drawing = {
       {"allocator", OrNull(history.allocator_name)},
       {"kindDetails", KindDetailsJson(explanation.holders)},
       {"caveats", explained.caveats},
+      {"refusals", refusals},
+      {"death", history.fatal_event ? refusals.back() : Json()},
       {"hasLeak", explanation.cause == Cause::kLeak},
       {"peak",
        {{"bytes", explanation.peak.bytes},

@@ -1,10 +1,9 @@
 // The page says what the command's text and JSON say.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { size } from "../../dump/view/web/format.ts";
 import { bfc, view } from "./command.ts";
-import { cutLog, MIB, snapshot, trace, twoRanks } from "./inputs.ts";
+import { cutLog, LLAMA, MIB, snapshot, trace, twoRanks } from "./inputs.ts";
 import {
   ChartProbe,
   definitionsOf,
@@ -133,8 +132,8 @@ pageTest(
     const answer = page.locator(".verdict :is(.headline, li)");
     await assertPrinted(answer, "replay", growing(), "--limit", "12MiB");
     assert.match(
-      await page.locator(".verdict .advice").innerText(),
-      /peak at 30\.00 MiB.*no allocator/,
+      await page.locator(".answer .headline").innerText(),
+      /peak at 30\.00 MiB/,
     );
     assert.equal(await page.getByRole("slider").getAttribute("max"), "8");
     assert.match(
@@ -155,30 +154,29 @@ pageTest(
   },
 );
 
-const llama = join(import.meta.dirname, "../../examples/llama_oom.pickle.gz");
 const stock = ["--policy", "pytorch", "--limit", "24GiB"];
 
 pageTest(
   "a snapshot's fatal request fails again under PyTorch's policy, and not with more room",
   () =>
-    view(llama, ...stock, "--versus", "limit=40GiB,expandable_segments=true"),
+    view(LLAMA, ...stock, "--versus", "limit=40GiB,expandable_segments=true"),
   async (page) => {
     const [first, second] = await page.locator(".verdict").all();
     await assertPrinted(
       first.locator(".headline, li"),
       "replay",
-      llama,
+      LLAMA,
       ...stock,
     );
     await assertPrinted(
       page.locator(".note", { hasText: "lower bound" }),
       "replay",
-      llama,
+      LLAMA,
       ...stock,
     );
     assert.match(
       await second.innerText(),
-      /expandable_segments.*\s+Runs to the end/,
+      /expandable_segments.*\s+Gets past the job's failure/,
     );
     for (const run of [0, 1])
       assert.match((await holders(page, run))[0], /^ft\.py:29/);

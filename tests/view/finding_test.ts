@@ -7,7 +7,14 @@ import {
   type Branch,
 } from "../../dump/view/web/holders/stack_tree.ts";
 import { file, view } from "./command.ts";
-import { fragmentedDump, MIB, smallTrace, snapshot, trace } from "./inputs.ts";
+import {
+  fragmentedDump,
+  LLAMA,
+  MIB,
+  smallTrace,
+  snapshot,
+  trace,
+} from "./inputs.ts";
 import { ChartProbe, pageTest, rowsOf } from "./page.ts";
 
 const mapOf = (page: Page) => new ChartProbe(page, "Map of memory");
@@ -45,6 +52,50 @@ pageTest(
     assert.equal((await rowsOf(page, "Chunks")).length, 1);
     await page.getByRole("searchbox").fill("aten::_log_softmax");
     assert.equal(await matching(), "2.00 MiB (2,097,152 B)");
+  },
+);
+
+pageTest(
+  "a search takes an operator of a snapshot, ignores spaces and gives a count",
+  () => view(LLAMA),
+  async (page) => {
+    const found = async (text: string) => {
+      await page.getByRole("searchbox").fill(text);
+      return page.locator(".found").textContent();
+    };
+    const linear = await found("operator=aten::linear");
+    assert.match(linear ?? "", /^Found [1-9]\d+ of 448 live chunks, .* GiB$/);
+    assert.match((await rowsOf(page, "Holders"))[0][0], /aten::linear/);
+    for (const text of [" Operator = aten::linear ", "aten::linear "])
+      assert.equal(await found(text), linear);
+    assert.equal(await found("kind=weights "), await found("kind=weights"));
+    assert.equal(
+      await found("operator=aten::line"),
+      "Found 0 of 448 live chunks",
+    );
+    await press(page, "History · cuda:0");
+    assert.match(
+      (await found("silu")) ?? "",
+      /^Found \d+ of 933 buffers, up to/,
+    );
+    assert.equal(await found(""), "");
+  },
+);
+
+pageTest(
+  "under a search, the tooltip is of the spike that is drawn",
+  () => {
+    const churn = Array<string>(2000).fill(`a,c,${8 * MIB},,churn\nf,c,,,`);
+    return view(trace([...churn, `a,s,${MIB},,spike`, "f,s,,,", ...churn]));
+  },
+  async (page) => {
+    await page.getByRole("searchbox").fill("spike");
+    const chart = new ChartProbe(page, "Bytes over time");
+    const { title, Matching } = await chart.hover(0.5, 0.5);
+    assert.deepEqual(
+      [title, Matching],
+      ["Event 4,001", "1.00 MiB (1,048,576 B)"],
+    );
   },
 );
 

@@ -26,7 +26,7 @@ const height = (mib: number) => 1 - mib / 16;
 pageTest("a history opens at its peak", plain, async (page) => {
   assert.equal(
     await page.locator("h2").first().textContent(),
-    "Runs to the end",
+    "Replayed with no limit",
   );
   assert.deepEqual(await definitionsOf(page.locator(".tiles")), {
     "Peak live": "14.00 MiB",
@@ -112,6 +112,8 @@ pageTest(
     assert.equal((await chart.hover(at(5), 0.98)).title, "weights");
 
     await chart.canvas.press("0");
+    await page.keyboard.press("Escape");
+    await chart.canvas.press("ArrowDown");
     await page.keyboard.press("+");
     assert.equal((await tooltipOf(page)).Buffer, "w");
     assert.equal(
@@ -120,6 +122,18 @@ pageTest(
     );
   },
 );
+
+pageTest("zooming keeps the chosen moment in sight", plain, async (page) => {
+  const timeline = timelineOf(page);
+  const chosen = async () => (await timeline.hover(at(7), 0.5)).title;
+  await page.getByRole("button", { name: "End", exact: true }).click();
+  await page.getByRole("button", { name: "Zoom time in" }).click();
+  assert.equal(await chosen(), "Event 7, step 2");
+  await page.getByRole("button", { name: "Reset time zoom" }).click();
+  await timeline.canvas.press("+");
+  assert.equal(await chosen(), "Event 7, step 2");
+  assert.equal((await timeline.hover(0.01, 0.5)).title, "Event 3, step 1");
+});
 
 pageTest(
   "a search picks out an operator's buffers and bytes",
@@ -218,7 +232,6 @@ pageTest(
       ["Event 80,001", "16.00 MiB (16,777,216 B)"],
     );
     const chart = addressesOf(page);
-    await page.getByRole("button", { name: "End", exact: true }).click();
     await page
       .getByRole("button", { name: "Zoom time in" })
       .click({ clickCount: 16 });

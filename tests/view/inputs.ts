@@ -31,9 +31,19 @@ export function snapshot(job: string): string {
   return join(import.meta.dirname, "../data/kinds", `${job}.pickle.gz`);
 }
 
+export const LLAMA = join(
+  import.meta.dirname,
+  "../../examples/llama_oom.pickle.gz",
+);
+
+/** One of the files in tests/data/messages. */
+export function message(name: string): string {
+  return join(import.meta.dirname, "../data/messages", name);
+}
+
 /** Rank 1 shares its card with another process. Rank 0 has filled its own. */
 export function twoRanks(): string {
-  const message = (
+  const line = (
     rank: number,
     free: string,
     processes: string,
@@ -47,12 +57,12 @@ export function twoRanks(): string {
     `Including non-PyTorch memory, this process has ${size} GiB memory in use.`;
   return file(
     "ranks.log",
-    message(
+    line(
       1,
       "2.00",
       `Process 4321 has 24.00 GiB memory in use. ${own("14.00")}`,
       "13.00",
-    ) + message(0, "1.00", own("39.00"), "38.00"),
+    ) + line(0, "1.00", own("39.00"), "38.00"),
   );
 }
 

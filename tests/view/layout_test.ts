@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { settle } from "./chromium.ts";
-import { view } from "./command.ts";
+import { file, view } from "./command.ts";
 import {
   fragmentedDump,
   MIB,
@@ -90,6 +90,42 @@ for (const [name, makePage] of PAGES) {
     },
   );
 }
+
+function ranks(count: number): string {
+  const lines = Array.from(
+    { length: count },
+    (_, rank) =>
+      `[rank${rank}]: CUDA out of memory. Tried to allocate ${rank + 1}.00 GiB ` +
+      `(GPU ${rank}; 40.00 GiB total capacity; 39.00 GiB already allocated; ` +
+      "100.00 MiB free; 39.20 GiB reserved in total by PyTorch)\n",
+  );
+  return view(file("ranks.log", lines.join("")));
+}
+
+const PHONE = { viewport: { width: 400, height: 800 } };
+
+pageTest(
+  "every tab is whole on a phone",
+  () => ranks(8),
+  async (page) => {
+    const bar = await page.locator("nav").boundingBox();
+    const last = await page.locator("nav button").nth(7).boundingBox();
+    assert(bar && last);
+    assert(last.y + last.height <= bar.y + bar.height);
+    assert.deepEqual(await misplacedText(page), []);
+  },
+  PHONE,
+);
+
+pageTest(
+  "many tabs are a list to choose from",
+  () => ranks(16),
+  async (page) => {
+    await page.getByRole("combobox").selectOption({ index: 15 });
+    assert.match(await page.locator(".subject").innerText(), /GPU 0\b/);
+  },
+  PHONE,
+);
 
 for (const width of [375, 1024]) {
   pageTest(

@@ -29,8 +29,8 @@ pageTest(
     );
     assert.deepEqual(await definitionsOf(page.locator(".tiles")), {
       Request: "5.00 MiB",
-      "Largest hole": "3.00 MiB",
-      Free: "6.00 MiB",
+      "Largest piece": "3.00 MiB",
+      "Free in the pool": "5.00 MiB",
       "In use": "10.00 MiB",
       Padding: "1.00 MiB",
     });

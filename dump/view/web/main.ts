@@ -1,12 +1,18 @@
 import { footer } from "./footer.ts";
 import { historyView } from "./history/view.ts";
 import { decode, type Payload } from "./payload.ts";
-import { searchBox } from "./search.ts";
+import { search, searchBox, type View } from "./search.ts";
+import { Signal } from "./signal.ts";
 import { stateView } from "./state/view.ts";
 import { div, el, notes } from "./ui/dom.ts";
-import { tabbed, type Tab } from "./ui/tabs.ts";
+import { tabBar } from "./ui/tabs.ts";
 import { themeButton } from "./ui/theme.ts";
 import { tooltip } from "./ui/tooltip.ts";
+
+interface Tab {
+  title: string;
+  build: () => View;
+}
 
 function tabsOf({ reports, histories }: Payload): Tab[] {
   const title = (...parts: (string | null)[]) =>
@@ -23,7 +29,7 @@ function tabsOf({ reports, histories }: Payload): Tab[] {
     })),
     ...histories.map((history) => ({
       title: title("History", history.allocator),
-      build: () => historyView(history),
+      build: () => historyView(history, reports),
     })),
   ];
 }
@@ -34,7 +40,19 @@ function textOf(id: string): string {
 
 async function main(): Promise<void> {
   const payload = await decode(textOf("payload"));
-  const first = payload.opensOnHistory ? payload.reports.length : 0;
+  const tabs = tabsOf(payload);
+  const chosen = new Signal(
+    payload.opensOnHistory ? payload.reports.length : 0,
+  );
+  // Each is built when first chosen.
+  const built: (View | undefined)[] = [];
+  const view = chosen.map((index) => (built[index] ??= tabs[index].build()));
+  const panel = div("");
+  view.watch(({ element }) => panel.replaceChildren(element));
+  const found = el("p", { className: "hint found", role: "status" });
+  for (const input of [view, search]) {
+    input.watch(() => (found.textContent = view.value.found()));
+  }
   document.title = `${payload.file} · bfc view`;
   document.body.replaceChildren(
     el(
@@ -45,12 +63,17 @@ async function main(): Promise<void> {
       div("hint", payload.kind),
       searchBox(),
       themeButton(),
+      found,
     ),
     el(
       "main",
       { className: "stack" },
       ...notes(payload.notes),
-      tabbed(tabsOf(payload), first),
+      tabBar(
+        tabs.map(({ title }) => title),
+        chosen,
+      ),
+      panel,
     ),
     footer(textOf("licences")),
     tooltip,

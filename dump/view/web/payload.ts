@@ -43,7 +43,9 @@ export interface Extent {
   size: number;
 }
 
-export type ChunkKind = "used" | "free" | "pending";
+/** The last two are holes that would hold the failed request, but may not. */
+export type ChunkKind =
+  "used" | "free" | "pending" | "other-stream" | "other-pool";
 
 export interface Chunk extends Extent {
   kind: ChunkKind;
@@ -56,8 +58,9 @@ export interface Chunk extends Extent {
 
 export interface Figures {
   inUse: ByteRange | null;
-  free: ByteRange | null;
   largestFree: ByteRange | null;
+  /** Set where the request could use only some of the holes. */
+  largestUsable: ByteRange | null;
   padding: ByteRange | null;
   limit: ByteRange | null;
   request: ByteRange | null;
@@ -80,18 +83,33 @@ export interface Account {
   remarks: string[];
 }
 
-export interface Report {
+/** Buffers that a file lists with no address. A text is empty where unknown. */
+export interface Listed {
+  /** Of each. */
+  size: ByteRange;
+  count: number;
+  shape: string;
+  operator: string;
+  line: string;
+}
+
+/** Keys in snake case are those of `bfc analyze --json`. */
+export interface Words {
+  headline: string;
+  advice: string[];
+  ruled_out: string | null;
+}
+
+export interface Report extends Words {
   /** What `--report` takes. */
   number: number;
   /** The rank or device. */
   origin: string;
   allocator: string | null;
   verdict: string;
-  /** The answer in a word or two, in a line, and in full. */
+  /** The answer in a word or two, and in a line. */
   label: string;
   title: string;
-  headline: string;
-  advice: string[];
   figures: Figures;
   account: Account;
   failedOperator: string;
@@ -100,6 +118,7 @@ export interface Report {
   owners: Owners;
   regions: Region[];
   complete: boolean;
+  listed: Listed[];
   /** By region, then offset. */
   chunks: Columns<Chunk>;
   /** Indices of the chunks whose freeing would make room for the request. */
@@ -123,7 +142,7 @@ export interface Span extends Extent {
 export interface Replay {
   options: string;
   outcome: string;
-  peaks: { live: number; inUse: number; held: number };
+  peaks: { inUse: number; held: number };
   limit: number | null;
   /** The last moment: that of the failure, if any. */
   end: number;
@@ -136,14 +155,30 @@ export interface Replay {
   failure: Report | null;
 }
 
-export interface History {
+export interface Leak {
+  op_name: string | null;
+  line: string | null;
+  bytes_per_step: number;
+}
+
+/** A request that failed when the job was recorded. It is no buffer. */
+export interface Refusal {
+  moment: number;
+  bytes: number;
+}
+
+/** Its words are what it says by itself, whatever allocator serves it. */
+export interface History extends Words {
   allocator: string | null;
-  /** What the history says by itself, whatever allocator serves it. */
-  headline: string;
-  advice: string[];
   kindDetails: KindDetail[];
   caveats: string[];
+  /** Whether the leaks are large enough to lead. The fastest is first. */
   hasLeak: boolean;
+  leaks: Leak[];
+  /** In order. */
+  refusals: Refusal[];
+  /** The last of those, if the job died of it. It is an event of 0 bytes. */
+  death: Refusal | null;
   peak: { bytes: number; moment: number };
   events: number;
   /** How many of the first events place buffers from before the history. */

@@ -1,5 +1,6 @@
 // One search serves every table and chart. It is a part of a name, an address,
 // or FIELD=NAME for exactly that name.
+import { count, counted } from "./format.ts";
 import type { Owner, Owners } from "./payload.ts";
 import { Signal } from "./signal.ts";
 import { div, el } from "./ui/dom.ts";
@@ -12,17 +13,23 @@ export function shownName(field: Field, name: string): string {
   return field === "operator" ? "(unnamed)" : `(no ${field})`;
 }
 
+/** Spaces around a name and its letter case do not count. */
+function folded(text: string): string {
+  return text.trim().toLowerCase();
+}
+
+/** Its texts are folded. */
 interface Search {
-  /** In lower case. */
   part?: string;
   exact?: { field: Field; name: string };
   address?: bigint;
 }
 
 function parse(typed: string): Search {
-  const field = FIELDS.find((name) => typed.startsWith(`${name}=`));
-  if (field) return { exact: { field, name: typed.slice(field.length + 1) } };
-  const part = typed.trim().toLowerCase();
+  const part = folded(typed);
+  const [, before, name] = /^(\w+)\s*=\s*(.*)$/s.exec(part) ?? [];
+  const field = FIELDS.find((known) => known === before);
+  if (field) return { exact: { field, name } };
   // TensorFlow's logs leave out the "0x".
   if (/^(0x[\da-f]+|[\da-f]{9,16})$/.test(part)) {
     return { address: BigInt(`0x${part.replace("0x", "")}`) };
@@ -41,24 +48,37 @@ export function isPartFound(text: string): boolean {
   return part !== undefined && text.toLowerCase().includes(part);
 }
 
-function match({ list, frames, calls }: Owners): Matches {
+/** For each call, whether it or any of its callers has such a frame. */
+function stacksWith(
+  { frames, calls }: Owners,
+  isFound: (label: string) => boolean,
+): boolean[] {
+  const frameIsFound = frames.label.map(isFound);
+  const found = [false];
+  for (let i = 1; i < calls.frame.length; i++) {
+    found.push(found[calls.caller[i]] || frameIsFound[calls.frame[i]]);
+  }
+  return found;
+}
+
+function match(owners: Owners): Matches {
   const { part, exact } = search.value;
   if (exact) {
-    return list.map(
-      (owner) => shownName(exact.field, owner[exact.field]) === exact.name,
+    const { field, name } = exact;
+    // A snapshot names a buffer after a line of Python, and has the operator,
+    // such as aten::linear, as a frame that is no such line.
+    const isOperator = field === "operator" && !/:\d+ /.test(name);
+    const inStack = stacksWith(owners, (l) => isOperator && folded(l) === name);
+    return owners.list.map(
+      (owner) =>
+        inStack[owner.stack] || folded(shownName(field, owner[field])) === name,
     );
   }
   if (part === undefined) return null;
-  const frameIsFound = frames.label.map(isPartFound);
-  const stackIsFound = [false];
-  for (let i = 1; i < calls.frame.length; i++) {
-    stackIsFound.push(
-      stackIsFound[calls.caller[i]] || frameIsFound[calls.frame[i]],
-    );
-  }
-  return list.map(
+  const inStack = stacksWith(owners, isPartFound);
+  return owners.list.map(
     ({ operator, kind, line, module, stack }) =>
-      stackIsFound[stack] ||
+      inStack[stack] ||
       [shownName("operator", operator), kind, line, module].some(isPartFound),
   );
 }
@@ -72,6 +92,24 @@ export function matchesOf(owners: Owners): Matches {
     latest.set(owners, entry);
   }
   return entry[1];
+}
+
+/** What a tab shows. */
+export interface View {
+  element: HTMLElement;
+  /** How much the search finds in it. Empty if there is nothing to say. */
+  found: () => string;
+}
+
+/** "Found 2 of 5 chunks, 3.00 MiB" */
+export function finding(
+  found: number,
+  all: number,
+  noun: string,
+  amount: string,
+): string {
+  const text = `Found ${count(found)} of ${counted(all, noun)}`;
+  return found === 0 ? text : `${text}, ${amount}`;
 }
 
 export function searchBox(): HTMLElement {

@@ -21,6 +21,7 @@ import { TimeChart } from "./time_chart.ts";
 /** More buffers than this cannot be drawn afresh in every frame. */
 const BUFFERS_PER_FRAME = 60_000;
 const REST_MILLISECONDS = 120;
+const LEAST_REGION_PIXELS = 16;
 
 interface Picture {
   raster: Raster;
@@ -104,15 +105,18 @@ export class AddressChart extends TimeChart implements Chart {
 
   #drawBoundaries(context: Context, area: Area): void {
     const y = this.byteScale(area);
-    const end = Math.min(
-      area.right,
-      this.timeScale(area)(this.run.replay.end + 1),
-    );
-    let room = area.bottom - 4;
-    for (const at of this.run.bases.map((base) => y(base))) {
-      if (at > room || at < area.top || end < area.left) continue;
-      line(context, [area.left, at], [end, at], "ink", [2, 3]);
-      room = at - 4;
+    const x = this.timeScale(area);
+    const { bases, regionBorn, replay, addressExtent } = this.run;
+    const end = Math.min(area.right, x(replay.end + 1));
+    for (let i = 1; i < bases.length; i++) {
+      const at = y(bases[i]);
+      const below = y(bases[i - 1]) - at;
+      const above = at - y(bases.at(i + 1) ?? addressExtent);
+      // Lines between many thin regions would hide the buffers.
+      if (Math.max(below, above) < LEAST_REGION_PIXELS) continue;
+      const start = Math.max(area.left, x(regionBorn.at(i) ?? 0));
+      if (at < area.top || at > area.bottom || start > end) continue;
+      line(context, [start, at], [end, at], "ink", [2, 3]);
     }
   }
 

@@ -11,6 +11,8 @@ export class Buffers {
   readonly freed: Uint32Array;
   /** Over the whole history, however far a replay gets. */
   readonly live: Series;
+  /** The part of that which leaks. Null if none does. */
+  readonly leaked: Series | null;
 
   constructor(history: History) {
     const { wait, lifetime } = history.buffers;
@@ -23,6 +25,11 @@ export class Buffers {
       this.freed[i] = lifetime[i] === 0 ? NEVER : moment + lifetime[i];
     }
     this.live = this.liveOf(() => true);
+    const { list } = history.owners;
+    this.leaked =
+      history.leaks.length > 0
+        ? this.liveOf((owner) => list[owner].leaked)
+        : null;
   }
 
   /** The live bytes of some of the owners. */
@@ -41,9 +48,14 @@ export class Buffers {
     const { born, freed } = this;
     const live = [];
     for (let i = 0; i < born.length && born[i] <= moment; i++) {
-      if (moment < freed[i]) live.push(i);
+      if (moment < freed[i] && !this.isRefused(i)) live.push(i);
     }
     return live;
+  }
+
+  /** Whether it only stands for the request that the job died of. */
+  isRefused(buffer: number): boolean {
+    return this.born[buffer] === this.history.death?.moment;
   }
 
   idOf(buffer: number): string {

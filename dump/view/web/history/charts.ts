@@ -48,21 +48,30 @@ function keysOf({ field, colours }: Palette): HTMLElement[] {
 function sharedBy(runs: Run[], { field, colours }: Palette): Shared {
   const { history, live } = runs[0].buffers;
   const most = (of: (run: Run) => number) => Math.max(1, ...runs.map(of));
+  const { death } = history;
+  const wanted = death ? live.values[death.moment] + death.bytes : 0;
   const peak = Math.max(
     live.peak,
+    // A request far above the rest would flatten the chart too.
+    Math.min(wanted, FURTHEST_LIMIT * live.peak),
     most((run) => run.held.peak),
   );
   const limit = most(({ replay: { limit } }) =>
     limit !== null && limit <= FURTHEST_LIMIT * peak ? limit : 0,
   );
   const failed = runs.find(({ replay }) => replay.failure);
+  const time = new Viewport(history.events + 1, 4);
+  const moment = new Signal(
+    failed?.replay.end ?? history.death?.moment ?? history.peak.moment,
+  );
+  moment.watch((picked) => (time.focus = picked + 0.5));
   return {
-    time: new Viewport(history.events + 1, 4),
+    time,
     addresses: new Viewport(
       most((run) => run.addressExtent),
       1024,
     ),
-    moment: new Signal(failed?.replay.end ?? history.peak.moment),
+    moment,
     matches: search.map(() => matchesOf(history.owners)),
     mostBytes: Math.max(1.03 * peak, 1.12 * limit),
     colours: history.owners.list.map((owner) => colours.get(owner[field])),
@@ -93,12 +102,17 @@ export function chartsOf(
   const titled = (plot: HTMLElement, i: number) =>
     div("", runs.length > 1 ? el("h3", {}, titles[i]) : null, plot);
 
+  const { history, leaked } = runs[0].buffers;
+  const marks = () => [
+    leaked && key("leaked", "leaked"),
+    history.refusals.length > 0 ? key("refused", "refused request") : null,
+  ];
   const kinds =
     palette.field === "kind"
       ? section(
           "Kinds over time",
           "Live bytes, whatever the allocator.",
-          keysOf(palette),
+          [...keysOf(palette), ...marks()],
           null,
           [
             interactivePlot(
@@ -115,7 +129,10 @@ export function chartsOf(
       key("requested", "live: requested by buffers"),
       key("padding", "in use: with padding"),
       key("held", "held: with free memory"),
-      failed ? key("unreached", "live, past the failure") : null,
+      failed && failed.replay.end < history.events
+        ? key("unreached", "live, past the failure")
+        : null,
+      ...marks(),
     ],
     zoomButtons("time", shared.time),
     runs

@@ -3,7 +3,7 @@ import { kindColour } from "../holders/kinds.ts";
 import type { Context } from "../plot/paint.ts";
 import type { Area, Chart, Point } from "../plot/plot.ts";
 import { search } from "../search.ts";
-import { dimmed, rgb } from "../ui/theme.ts";
+import { colour, dimmed, rgb } from "../ui/theme.ts";
 import type { Details } from "../ui/tooltip.ts";
 import { BytesChart } from "./bytes_chart.ts";
 
@@ -23,9 +23,15 @@ export class KindsChart extends BytesChart implements Chart {
     const moment = this.momentAt(px, area);
     return {
       title: this.titleOf(moment),
-      rows: this.#layers
-        .toReversed()
-        .map(({ kind, bytes }) => [kind, exactSize(bytes[moment])]),
+      rows: [
+        ...this.#layers
+          .toReversed()
+          .map(({ kind, bytes }): [string, string] => [
+            kind,
+            exactSize(bytes[moment]),
+          ]),
+        ...this.markRows(px, area),
+      ],
     };
   }
 
@@ -34,22 +40,28 @@ export class KindsChart extends BytesChart implements Chart {
       this.momentAt(area.left + i, area),
     );
     const { exact } = search.value;
-    // From the top down, each over the one before.
+    const { leaked, live } = this.run.buffers;
+    const at = (px: number) => moments[px - area.left];
+    // From the top down, each over the one before. Leaks are of the last kind.
+    if (leaked) {
+      this.fill(context, area, colour("leaked"), (px) => live.values[at(px)]);
+    }
     for (let top = this.#layers.length; top > 0; top--) {
       const layers = this.#layers.slice(0, top);
       const { kind } = layers[top - 1];
       const plain = rgb(kindColour(kind));
       const isDim = exact?.field === "kind" && exact.name !== kind;
+      const apart = top === this.#layers.length ? leaked : null;
       this.fill(
         context,
         area,
         `rgb(${(isDim ? dimmed(plain) : plain).join()})`,
         (px) =>
-          layers.reduce(
-            (sum, { bytes }) => sum + bytes[moments[px - area.left]],
-            0,
-          ),
+          layers.reduce((sum, { bytes }) => sum + bytes[at(px)], 0) -
+          (apart?.values[at(px)] ?? 0),
       );
     }
+    this.drawRefusals(context, area);
+    this.nameLeak(context, area);
   }
 }

@@ -5,7 +5,7 @@ import type { Shared } from "./time_chart.ts";
 
 /** Chooses the moment whose state is shown. */
 export function momentPicker(runs: Run[], shared: Shared): HTMLElement {
-  const { events: last, peak } = runs[0].buffers.history;
+  const { death, events: last, peak } = runs[0].buffers.history;
   const { moment, time } = shared;
   const go = (to: number) => {
     moment.value = to;
@@ -28,6 +28,12 @@ export function momentPicker(runs: Run[], shared: Shared): HTMLElement {
     const text = runs.length > 1 ? `Failure of ${runLetter(index)}` : "Failure";
     return replay.failure ? [button(text, () => go(replay.end))] : [];
   });
+  if (
+    death &&
+    !runs.some(({ replay }) => replay.failure && replay.end === death.moment)
+  ) {
+    failures.push(button("The job's failure", () => go(death.moment)));
+  }
   const stops = runs.map(({ replay }, index) => {
     if (!replay.failure || replay.end === last) return "";
     const name = runs.length > 1 ? `Replay ${runLetter(index)}` : "The replay";

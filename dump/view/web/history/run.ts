@@ -10,6 +10,8 @@ export class Run {
   readonly count: number;
   /** Where each region starts, with all stacked in order of creation. */
   readonly bases: number[] = [];
+  /** The moment at which each region first held memory. */
+  readonly regionBorn: number[] = [];
   readonly addressExtent: number = 0;
   readonly heldUntil: number[];
   readonly live: Series;
@@ -26,6 +28,9 @@ export class Run {
       this.bases.push(this.addressExtent);
       this.addressExtent += region.size;
     }
+    held.region.forEach(
+      (region, i) => (this.regionBorn[region] ??= held.from[i]),
+    );
     this.heldUntil = held.until.map((until) => until || NEVER);
     this.live = replay.failure ? this.#total((i) => bytes[i]) : buffers.live;
     this.inUse = this.#total((i) => bytes[i] + placed.padding[i]);

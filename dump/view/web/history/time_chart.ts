@@ -3,6 +3,7 @@ import {
   byteAxis,
   clipTo,
   eventAxis,
+  flag,
   label,
   line,
   type Context,
@@ -56,11 +57,11 @@ export abstract class TimeChart {
     clipTo(context, { ...area, top: 0 });
     this.drawMarks(context, area);
     this.#drawSteps(context, area, x);
-    this.#drawFailure(context, area, x);
     const picked = x(this.shared.moment.value + 0.5);
     line(context, [picked, area.top], [picked, area.bottom], "ink");
     context.fillStyle = colour("ink");
     context.fillRect(Math.floor(picked) - 2, area.top - 5, 5, 5);
+    this.#drawFailures(context, area, x);
     context.restore();
     byteAxis(context, area, this.byteScale(area));
     eventAxis(context, area, x);
@@ -92,20 +93,20 @@ export abstract class TimeChart {
     }
   }
 
-  #drawFailure(context: Context, area: Area, x: Scale): void {
+  #drawFailures(context: Context, area: Area, x: Scale): void {
     const { failure, end } = this.run.replay;
-    if (!failure) return;
-    const at = x(end + 0.5);
-    const text = `out of memory at event ${count(end)}`;
-    line(context, [at, area.top], [at, area.bottom], "blocker");
-    if (at + context.measureText(text).width + 12 > area.right) return;
-    context.fillStyle = colour("card");
-    context.fillRect(
-      at + 4,
-      area.bottom - 20,
-      context.measureText(text).width + 8,
-      16,
-    );
-    label(context, text, [at + 8, area.bottom - 12], colour("failed"));
+    const { death } = this.run.buffers.history;
+    const mark = (moment: number, text: string, height: number) => {
+      const at = x(moment + 0.5);
+      if (at < area.left || at > area.right) return;
+      context.fillStyle = colour("blocker");
+      const left = Math.min(Math.floor(at), area.right - 2);
+      context.fillRect(left, area.top, 2, area.bottom - area.top);
+      flag(context, area, text, [at, area.bottom - height]);
+    };
+    if (death) mark(death.moment, "the job ran out of memory", 12);
+    if (failure && end !== death?.moment) {
+      mark(end, `out of memory at event ${count(end)}`, death ? 30 : 12);
+    }
   }
 }

@@ -25,10 +25,23 @@ export class Timeline extends BytesChart implements Chart {
     ];
     return {
       title: this.titleOf(moment) + (reached ? "" : ": past the failure"),
-      rows: all.flatMap(([term, series]) =>
-        series ? [[term, exactSize(series.values[moment])]] : [],
-      ),
+      rows: [
+        ...all.flatMap(([term, series]): Details["rows"] =>
+          series ? [[term, exactSize(series.values[moment])]] : [],
+        ),
+        ...this.markRows(px, area),
+      ],
     };
+  }
+
+  /** Under a search, that of the spike which it draws there. */
+  protected override momentAt(px: number, area: Area): number {
+    const matching = this.#matching.value;
+    if (matching) {
+      const moment = this.highestAt(matching, px, area);
+      if (matching.values[moment] > 0) return moment;
+    }
+    return super.momentAt(px, area);
   }
 
   protected drawMarks(context: Context, area: Area): void {
@@ -39,6 +52,10 @@ export class Timeline extends BytesChart implements Chart {
     this.#fill(context, area, inUse, "padding");
     this.#fill(context, area, live, matching ? "unmatched" : "requested");
     if (matching) this.#fill(context, area, matching, "requested");
+    else if (buffers.leaked)
+      this.#fill(context, area, buffers.leaked, "leaked");
+    this.drawRefusals(context, area);
+    if (!matching) this.nameLeak(context, area);
     if (replay.limit === null) return;
 
     const text = `limit ${size(replay.limit)}`;
@@ -53,10 +70,11 @@ export class Timeline extends BytesChart implements Chart {
   }
 
   #fill(context: Context, area: Area, series: Series, name: string): void {
-    const x = this.timeScale(area);
-    this.fill(context, area, colour(name), (px) => {
-      const moment = series.highest(x.invert(px), x.invert(px + 1));
-      return series.values.at(moment) ?? 0;
-    });
+    this.fill(
+      context,
+      area,
+      colour(name),
+      (px) => series.values.at(this.highestAt(series, px, area)) ?? 0,
+    );
   }
 }

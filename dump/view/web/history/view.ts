@@ -1,7 +1,8 @@
-import { count } from "../format.ts";
+import { count, size } from "../format.ts";
 import { holdersCard } from "../holders/card.ts";
 import { stacksCard } from "../holders/stacks_card.ts";
-import type { History } from "../payload.ts";
+import type { History, Report } from "../payload.ts";
+import { finding, matchesOf, type View } from "../search.ts";
 import { MemoryCards } from "../state/cards.ts";
 import { changingText, div, notes } from "../ui/dom.ts";
 import { Buffers } from "./buffers.ts";
@@ -17,10 +18,23 @@ function nameOf(moment: number, { buffers, replay }: Run): string {
   const step = buffers.stepAt(moment);
   const text = `event ${count(moment)}${step === null ? "" : `, step ${step}`}`;
   if (replay.failure && moment === replay.end) return `${text}: the failure`;
+  if (moment === buffers.history.death?.moment)
+    return `${text}: the job's failure`;
   return moment === buffers.history.peak.moment ? `${text}: the peak` : text;
 }
 
-export function historyView(history: History): HTMLElement {
+function foundBuffers(buffers: Buffers): string {
+  const { death, owners } = buffers.history;
+  const matches = matchesOf(owners);
+  if (!matches) return "";
+  const { owner } = buffers.history.buffers;
+  const found = owner.filter((of, i) => matches[of] && !buffers.isRefused(i));
+  const { peak } = buffers.liveOf((of) => matches[of]);
+  const all = owner.length - (death ? 1 : 0);
+  return finding(found.length, all, "buffer", `up to ${size(peak)} at once`);
+}
+
+export function historyView(history: History, reports: Report[]): View {
   const buffers = new Buffers(history);
   const runs = history.replays.map((replay) => new Run(buffers, replay));
   const prefixes = runs.map((_, i) =>
@@ -32,12 +46,19 @@ export function historyView(history: History): HTMLElement {
 
   const holdings = runs.map((run) => moment.map((at) => holdingsAt(run, at)));
   const answers = runs.map((run, i) => {
-    const cards = [runVerdict(run, titles[i])];
+    const cards = [runVerdict(run, titles[i], reports)];
+    const { failure, end, limit } = run.replay;
+    const { death, hasLeak, owners } = history;
     // A replay that runs to the end must not hide what the history itself says.
     const leads =
-      !run.replay.failure &&
-      (history.hasLeak || history.owners.kinds.length > 0);
-    if (i === 0) cards.splice(leads ? 0 : 1, 0, historyAnswer(history));
+      !failure &&
+      (hasLeak ||
+        owners.kinds.length > 0 ||
+        (death !== null && limit === null));
+    // One that dies as the job did has said it all.
+    if (i === 0 && !(failure && end === death?.moment)) {
+      cards.splice(leads ? 0 : 1, 0, historyAnswer(history));
+    }
     const when = moment.map((at) => `${prefixes[i]}At ${nameOf(at, run)}`);
     return div(
       "columns",
@@ -64,7 +85,7 @@ export function historyView(history: History): HTMLElement {
     });
   };
 
-  return div(
+  const element = div(
     "stack",
     ...notes(caveats(history)),
     ...answers,
@@ -77,4 +98,5 @@ export function historyView(history: History): HTMLElement {
     ),
     div("columns", ...states.map(({ element }) => element)),
   );
+  return { element, found: () => foundBuffers(buffers) };
 }

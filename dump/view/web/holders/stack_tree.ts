@@ -14,8 +14,8 @@ export interface Branch {
 }
 
 /**
- * A library's call gets a branch only where stacks part or end, or if `isFound`
- * is true of its label.
+ * A library's call gets a branch only where stacks part or end, where the
+ * command's text names it, or if `isFound` is true of its label.
  */
 export function stackTree(
   { list, frames, calls }: Owners,
@@ -28,6 +28,14 @@ export function stackTree(
   for (const holding of holdings) {
     const { stack } = list[holding.owner];
     ends.set(stack, (ends.get(stack) ?? 0) + holding.bytes);
+  }
+  const named = new Set<number>();
+  for (const index of new Set(holdings.map(({ owner }) => owner))) {
+    const { call: site, operator, stack } = list[index];
+    const labels = `${site} < ${operator}`.split(" < ");
+    for (let call = stack; call !== 0; call = calls.caller[call]) {
+      if (labels.includes(frames.label[calls.frame[call]])) named.add(call);
+    }
   }
   for (const [stack, amount] of ends) {
     for (let call = stack; call !== 0; call = calls.caller[call]) {
@@ -58,6 +66,7 @@ export function stackTree(
     const tells =
       branch.isUsers ||
       branch.isFound ||
+      named.has(call) ||
       ends.has(call) ||
       callees.get(caller)?.length !== 1;
     if (tells) place.push(branch);

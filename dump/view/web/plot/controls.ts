@@ -24,8 +24,8 @@ export function zoomButtons(axis: string, viewport: Viewport): HTMLElement {
   return div(
     "zoom",
     el("span", {}, axis),
-    button("−", () => viewport.zoom(0.5, 0.5), `Zoom ${axis} out`),
+    button("−", () => viewport.zoom(0.5, viewport.anchor), `Zoom ${axis} out`),
     level,
-    button("+", () => viewport.zoom(2, 0.5), `Zoom ${axis} in`),
+    button("+", () => viewport.zoom(2, viewport.anchor), `Zoom ${axis} in`),
   );
 }

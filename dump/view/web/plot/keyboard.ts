@@ -63,6 +63,7 @@ export function followKeyboard(plot: Plot): void {
       : commands[event.key];
     if (!command || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
+    if (crosshair.hidden && !arrow) across = Math.min(chart.x.anchor, 0.999);
     command();
     const [x, y] = position();
     crosshair.style.translate = `${x}px ${y}px`;
@@ -71,5 +72,7 @@ export function followKeyboard(plot: Plot): void {
     requestAnimationFrame(() => plot.showDetails([x, y]));
   };
   canvas.onblur = hide;
+  // In a narrower window it would lie beyond the edge.
+  addEventListener("resize", () => (crosshair.hidden = true));
   hide();
 }

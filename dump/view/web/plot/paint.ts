@@ -36,6 +36,21 @@ export function label(
   context.fillText(text, x, y);
 }
 
+/** A warning on a ground of its own, to the right of `x` if there is room. */
+export function flag(
+  context: Context,
+  area: Area,
+  text: string,
+  [x, y]: Point,
+): void {
+  const width = context.measureText(text).width + 8;
+  const fits = x + 4 + width <= area.right;
+  const left = fits ? x + 4 : Math.max(area.left, x - 4 - width);
+  context.fillStyle = colour("card");
+  context.fillRect(left, y - 8, width, 16);
+  label(context, text, [left + 4, y], colour("failed"));
+}
+
 /** The first of `texts` that is at most `width` wide, else nothing. */
 export function firstThatFits(
   context: Context,

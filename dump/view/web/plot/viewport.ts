@@ -7,6 +7,8 @@ export type Scale = ScaleLinear<number, number>;
 export class Viewport extends Signal<[low: number, high: number]> {
   readonly #extent: number;
   readonly #narrowest: number;
+  /** A position that zooming by buttons or keys keeps in sight. */
+  focus: number | null = null;
 
   constructor(extent: number, narrowest: number) {
     super([0, extent]);
@@ -16,6 +18,14 @@ export class Viewport extends Signal<[low: number, high: number]> {
 
   get magnification(): number {
     return this.#extent / (this.value[1] - this.value[0]);
+  }
+
+  /** Where the focus is, as a fraction of the visible part; else its middle. */
+  get anchor(): number {
+    const [low, high] = this.value;
+    const { focus } = this;
+    if (focus === null || focus < low || focus > high) return 0.5;
+    return (focus - low) / (high - low);
   }
 
   scale(from: number, to: number): Scale {

@@ -6,6 +6,7 @@ import { search } from "../search.ts";
 import type { Signal } from "../signal.ts";
 import { card, changingText, div, key, type Child } from "../ui/dom.ts";
 import { chunksCard } from "./chunks.ts";
+import { KIND_NAMES } from "./details.ts";
 import { holesCard } from "./holes.ts";
 import { MemoryMap } from "./map.ts";
 import { chunkAt, knowsPadding, type Memory } from "./memory.ts";
@@ -18,6 +19,10 @@ function legendOf(memory: Memory): HTMLElement[] {
     keys.push(key("requested", hasPadding ? "requested" : "in use"));
   if (hasPadding) keys.push(key("padding", "padding"));
   keys.push(key("free", "free"), key("pending", "pending"));
+  for (const kind of ["other-stream", "other-pool"] as const) {
+    if (chunks.some((chunk) => chunk.kind === kind))
+      keys.push(key(kind, KIND_NAMES[kind]));
+  }
   keys.push(key("released", complete ? "released" : "not listed"));
   if (blockers.size > 0) keys.push(key("blocker", "blocker"));
   if (site) keys.push(key("site", "where the request would go"));

@@ -11,6 +11,7 @@ import {
   type Child,
 } from "../ui/dom.ts";
 import { Table, type Column } from "../ui/table.ts";
+import { KIND_NAMES } from "./details.ts";
 import {
   addressOf,
   chunkAt,
@@ -44,7 +45,9 @@ function columnsOf(
       kind: "name",
       value: (chunk) => ownerName(ownerOf(chunk)).toLowerCase(),
       cell: (chunk) =>
-        chunk.kind === "used" ? ownerCell(ownerOf(chunk)) : chunk.kind,
+        chunk.kind === "used"
+          ? ownerCell(ownerOf(chunk))
+          : KIND_NAMES[chunk.kind],
     },
     { title: "Size", value: (c) => c.size, cell: (c) => size(c.size) },
     {

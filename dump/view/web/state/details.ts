@@ -1,8 +1,16 @@
 import { exactSize } from "../format.ts";
-import type { Chunk, Owners, Region } from "../payload.ts";
+import type { Chunk, ChunkKind, Owners, Region } from "../payload.ts";
 import { ownerName } from "../search.ts";
 import type { Details } from "../ui/tooltip.ts";
 import { addressOf, binOf, knowsPadding, paddingOf } from "./memory.ts";
+
+export const KIND_NAMES: Record<ChunkKind, string> = {
+  used: "in use",
+  free: "free",
+  pending: "pending",
+  "other-stream": "idle in another stream",
+  "other-pool": "idle in another pool",
+};
 
 export function chunkDetails(
   chunk: Chunk,
@@ -36,6 +44,8 @@ export function chunkDetails(
     used: ownerName(owner),
     free: "Free",
     pending: "Pending: freed, but a stream may still use it",
+    "other-stream": "Idle in another stream: it serves only that stream",
+    "other-pool": "Idle in another pool: the request could not use it",
   };
   return { title: titles[chunk.kind], rows };
 }

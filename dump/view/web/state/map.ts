@@ -15,7 +15,7 @@ import { Signal, type Watchable } from "../signal.ts";
 import { colour, dimmed, inkOn, rgb, type Rgb } from "../ui/theme.ts";
 import type { Details } from "../ui/tooltip.ts";
 import { BlendedLine } from "./blend.ts";
-import { chunkDetails } from "./details.ts";
+import { chunkDetails, KIND_NAMES } from "./details.ts";
 import { layOut, type Layout, type Strip } from "./layout.ts";
 import { endOf, paddingOf, type Memory } from "./memory.ts";
 
@@ -225,7 +225,7 @@ export class MemoryMap implements Chart {
       const name =
         chunk.kind === "used"
           ? ownerName(owners.list[chunk.owner])
-          : chunk.kind;
+          : KIND_NAMES[chunk.kind];
       write(chunk, "requested", name, from, Math.min(to, padded));
       write(chunk, "padding", "padding", Math.max(from, padded), to);
     }

@@ -1,5 +1,5 @@
 import { sizeRange } from "../format.ts";
-import type { ByteRange, Figures, KindDetail, Report } from "../payload.ts";
+import type { ByteRange, KindDetail, Report, Words } from "../payload.ts";
 import {
   definitions,
   div,
@@ -9,30 +9,41 @@ import {
   type Child,
 } from "../ui/dom.ts";
 
-function figureTiles(figures: Figures): HTMLElement {
+export type Tile = [term: string, value: string];
+
+/** The parts of the account in which a request might have found room. */
+const ROOM = ["idle", "graph_pools", "free"];
+
+function figureTiles({ figures, account }: Report): Tile[] {
   const all: [string, ByteRange | null][] = [
     ["Request", figures.request],
-    ["Largest hole", figures.largestFree],
-    ["Free", figures.free],
     ["In use", figures.inUse],
     ["Padding", figures.padding],
+    ...account.rows
+      .filter(({ part }) => ROOM.includes(part))
+      .map(({ label, bytes }): [string, ByteRange] => [
+        label[0].toUpperCase() + label.slice(1),
+        bytes,
+      ]),
+    figures.largestUsable
+      ? ["Largest usable piece", figures.largestUsable]
+      : ["Largest piece", figures.largestFree],
     ["Limit", figures.limit],
   ];
-  return definitions(
-    "tiles",
-    all.flatMap(([term, range]) => (range ? [[term, sizeRange(range)]] : [])),
+  return all.flatMap(([term, range]) =>
+    range ? [[term, sizeRange(range)]] : [],
   );
 }
 
 export function verdictCard(
-  failed: boolean,
+  tone: "failed" | "fine" | "",
   title: string,
   subject: string,
   ...children: Child[]
 ): HTMLElement {
   return el(
     "section",
-    { className: `card verdict ${failed ? "failed" : "fine"}` },
+    { className: `card verdict ${tone}` },
     div("subject", subject),
     el("h2", {}, title),
     ...children,
@@ -46,21 +57,28 @@ export function kindDetails(details: KindDetail[]): Child[] {
   );
 }
 
-export function adviceList(advice: string[]): Child[] {
-  if (advice.length === 0) return [];
+export function adviceList({ advice, ruled_out }: Words): Child[] {
+  const ruledOut = paragraphs("hint ruled-out", [ruled_out ?? ""]);
+  if (advice.length === 0) return ruledOut;
   const items = advice.map((text) => el("li", {}, ...prose(text)));
   return [
     el("h3", {}, "What to try"),
     el("ul", { className: "advice" }, ...items),
+    ...ruledOut,
   ];
 }
 
-export function reportVerdict(report: Report, subject: string): HTMLElement {
+export function reportVerdict(
+  report: Report,
+  subject: string,
+  ...moreTiles: Tile[]
+): HTMLElement {
   const { verdict, failedOperator, failedLine } = report;
-  const askers = [failedOperator, failedLine].filter(Boolean).join(", under ");
+  const line = failedOperator.startsWith(`${failedLine} `) ? "" : failedLine;
+  const askers = [failedOperator, line].filter(Boolean).join(", under ");
   const asker = askers === "" ? null : ` The request came from ${askers}.`;
   return verdictCard(
-    verdict !== "none",
+    verdict === "none" ? "fine" : "failed",
     report.title,
     subject,
     el(
@@ -70,7 +88,7 @@ export function reportVerdict(report: Report, subject: string): HTMLElement {
       asker,
     ),
     ...kindDetails(report.kindDetails),
-    figureTiles(report.figures),
-    ...adviceList(report.advice),
+    definitions("tiles", [...figureTiles(report), ...moreTiles]),
+    ...adviceList(report),
   );
 }

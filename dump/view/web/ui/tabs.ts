@@ -1,25 +1,26 @@
-import { Signal } from "../signal.ts";
-import { choices, div, el } from "./dom.ts";
+import type { Signal } from "../signal.ts";
+import { choices, el } from "./dom.ts";
 
-export interface Tab {
-  title: string;
-  build: () => HTMLElement;
-}
+/** More buttons than this would push the answer off the screen. */
+const MOST_BUTTONS = 8;
 
-/** Shows one tab at a time, built when first chosen. */
-export function tabbed(tabs: Tab[], first: number): HTMLElement {
-  if (tabs.length === 1) return tabs[0].build();
-  const chosen = new Signal(first);
-  const buttons = choices(
-    chosen,
-    tabs.map(({ title }, i) => [i, title]),
-  );
-  const built = new Map<number, HTMLElement>();
-  const panel = div("");
-  chosen.watch((index) => {
-    const view = built.get(index) ?? tabs[index].build();
-    built.set(index, view);
-    panel.replaceChildren(view);
+/** Chooses among `titles`. Null if there is no choice. */
+export function tabBar(
+  titles: string[],
+  chosen: Signal<number>,
+): HTMLElement | null {
+  if (titles.length === 1) return null;
+  const nav = el("nav", { ariaLabel: "Contents" });
+  if (titles.length <= MOST_BUTTONS) {
+    nav.append(...choices(chosen, [...titles.entries()]));
+    return nav;
+  }
+  const list = el("select", {
+    ariaLabel: "Contents",
+    onchange: () => (chosen.value = list.selectedIndex),
   });
-  return div("stack", el("nav", { ariaLabel: "Contents" }, ...buttons), panel);
+  for (const title of titles) list.append(el("option", {}, title));
+  list.selectedIndex = chosen.value;
+  nav.append(list, `${titles.length} in all`);
+  return nav;
 }
