@@ -75,8 +75,7 @@ bool Spell(int folder, std::string_view path, char* out, size_t room) {
     const std::string_view name = path.substr(0, path.find('/'));
     path.remove_prefix(name.size() + (name.size() < path.size() ? 1 : 0));
     if (name == "..") {
-      while (size > 0 && out[--size] != '/') {
-      }
+      size = size == 0 ? 0 : std::string_view(out, size).rfind('/');
     } else if (!name.empty() && name != ".") {
       out[size++] = '/';
       size += name.copy(out + size, name.size());
