@@ -184,36 +184,8 @@ void AddKinds(const std::vector<Tensor>& tensors, const Stacks& stacks,
        {parts.without_stack, "with no stack"}});
 }
 
-std::string KindsHint(const Holders& holders, Framework framework) {
-  if (holders.kinds.empty()) {
-    if (holders.count == 0 || framework != Framework::kPyTorch) return "";
-    return "The file has no stacks, so it cannot tell weights from "
-           "activations. `bfc run --watch` records them, and so does "
-           "`torch.cuda.memory._record_memory_history()`.";
-  }
-  const Holders::Parts& parts = holders.parts;
-  const uint64_t negligible =
-      holders.bytes / (holders.BytesOf(kWeights) == 0 ? 200 : 20);
-  if (parts.without_stack > negligible) {
-    return absl::StrCat(
-        FormatSize(parts.without_stack),
-        " has no stack, most likely since it is older than the recording. To "
-        "tell its kind, use `bfc run --watch`, or call "
-        "`torch.cuda.memory._record_memory_history(context=\"all\")` before "
-        "the model is built.");
-  }
-  const uint64_t untold = holders.BytesOf(kOther) - holders.leaked_bytes -
-                          parts.optimizer_temporaries;
-  if (untold > holders.bytes / 4) {
-    return "Tensors that no module or optimizer made, or that outlive their "
-           "step, count as other. Their lines say what they are.";
-  }
-  return "";
-}
-
 Holders Tally(const std::vector<Tensor>& tensors,
-              const std::vector<std::string>& names, const Stacks* stacks,
-              Framework framework) {
+              const std::vector<std::string>& names, const Stacks* stacks) {
   Holders holders = {.by_operator = ByOperator(tensors, names),
                      .by_size = BySize(tensors)};
   for (const Tensor& tensor : tensors) AddTo(holders, 1, tensor.bytes);
@@ -222,7 +194,6 @@ Holders Tally(const std::vector<Tensor>& tensors,
     AddLinesAndModules(tensors, *stacks, holders);
     AddKinds(tensors, *stacks, holders);
   }
-  holders.kinds_hint = KindsHint(holders, framework);
   return holders;
 }
 
@@ -239,7 +210,7 @@ Holders HoldersOf(const State& state) {
     if (!chunk.in_use) continue;
     tensors.push_back({chunk.op_name, chunk.provenance, chunk.size});
   }
-  return Tally(tensors, state.names, state.stacks.get(), state.framework);
+  return Tally(tensors, state.names, state.stacks.get());
 }
 
 Holders HoldersAfter(const History& history, size_t events) {
@@ -254,7 +225,7 @@ Holders HoldersAfter(const History& history, size_t events) {
     if (live[i])
       tensors.push_back({buffer.name, buffer.provenance, buffer.bytes});
   }
-  return Tally(tensors, history.names, history.stacks.get(), history.framework);
+  return Tally(tensors, history.names, history.stacks.get());
 }
 
 }  // namespace bfc

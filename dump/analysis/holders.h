@@ -55,7 +55,7 @@ struct Holders {
   std::vector<Holding> by_module;
   // All five, from weights to other, or none if the file has no stacks.
   std::vector<KindHolding> kinds;
-  // Which recording would tell more, if much is untold. May be empty.
+  // Which recording would tell more, if much is untold. dump/answer words it.
   std::string kinds_hint;
 
   // Parts of those kinds that have a remedy of their own.

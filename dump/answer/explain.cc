@@ -83,6 +83,34 @@ FaceValues FaceValuesOf(const Figures& figures) {
   return about;
 }
 
+std::string KindsHint(const Holders& holders, Framework framework) {
+  if (holders.kinds.empty()) {
+    if (holders.count == 0 || framework != Framework::kPyTorch) return "";
+    return "The file has no stacks, so it cannot tell weights from "
+           "activations. `bfc run --watch` records them, and so does "
+           "`torch.cuda.memory._record_memory_history()`.";
+  }
+  const Holders::Parts& parts = holders.parts;
+  const uint64_t negligible =
+      holders.bytes / (holders.BytesOf(TensorKind::kWeights) == 0 ? 200 : 20);
+  if (parts.without_stack > negligible) {
+    return absl::StrCat(
+        FormatSize(parts.without_stack),
+        " has no stack, most likely since it is older than the recording. To "
+        "tell its kind, use `bfc run --watch`, or call "
+        "`torch.cuda.memory._record_memory_history(context=\"all\")` before "
+        "the model is built.");
+  }
+  const uint64_t untold = holders.BytesOf(TensorKind::kOther) -
+                          std::max(holders.leaked_bytes, parts.predictions) -
+                          parts.optimizer_temporaries;
+  if (untold > holders.bytes / 4) {
+    return "Tensors that no module or optimizer made, or that outlive their "
+           "step, count as other. Their lines say what they are.";
+  }
+  return "";
+}
+
 std::string InTheWay(const State& state, const StateExplanation& explanation) {
   const std::optional<Blockers>& blockers = explanation.blockers;
   if (!blockers) {
@@ -154,6 +182,7 @@ StateExplanation ExplainState(const State& state, const Hindsight& hindsight) {
   TallyChunks(state, explanation);
   Holders& holders = explanation.holders;
   if (state.chunks.empty()) holders.by_size = ListedSizes(state);
+  holders.kinds_hint = KindsHint(holders, state.framework);
 
   Figures& figures = explanation.figures = FiguresOf(state);
   if (holders.leaked_bytes != 0) {
@@ -197,7 +226,8 @@ HistoryExplanation ExplainHistory(const History& history,
         "allocations.";
     return explanation;
   }
-  const Holders& holders = explanation.holders;
+  Holders& holders = explanation.holders;
+  holders.kinds_hint = KindsHint(holders, history.framework);
   Facts facts = FactsOf({}, {}, holders, hindsight);
   facts.Quote("peak_words", PeakWords(history, explanation));
   facts.Set("rising", !explanation.leaks.empty());

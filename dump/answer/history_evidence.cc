@@ -25,9 +25,9 @@ using enum TensorKind;
 // Of the memory whose use is unknown, the general advice is all there is.
 bool KindsTell(const Holders& holders) {
   return !holders.kinds.empty() &&
-         holders.BytesOf(kOther) < holders.bytes / 2 +
-                                       holders.parts.optimizer_temporaries +
-                                       holders.leaked_bytes;
+         holders.BytesOf(kOther) <
+             holders.bytes / 2 + holders.parts.optimizer_temporaries +
+                 std::max(holders.leaked_bytes, holders.parts.predictions);
 }
 
 std::string KindList(const Holders& holders) {
@@ -105,6 +105,7 @@ void AddHolderFacts(const Holders& holders, const Hindsight& hindsight,
   const uint64_t weights = holders.BytesOf(kWeights);
   const uint64_t activations = holders.BytesOf(kActivations);
   const bool trains =
+      hindsight.trains ||
       holders.BytesOf(kGradients) + holders.BytesOf(kOptimizer) != 0;
   const auto size_if = [tell](bool holds, uint64_t bytes) {
     return tell && holds ? SizeIfAny(bytes) : "";
@@ -117,7 +118,7 @@ void AddHolderFacts(const Holders& holders, const Hindsight& hindsight,
   facts.Quote("top_line_size", FormatSize(top.bytes));
   facts.Set("trains", trains);
   facts.Set("checkpointed", parts.checkpointed != 0);
-  facts.Set("trainer_evaluation", hindsight.in_trainer_evaluation);
+  facts.Set("trainer_evaluation", parts.predictions > holders.bytes / 10);
   facts.Quote("loss", size_if(parts.loss >= activations / 4, parts.loss));
   facts.Quote("temporaries",
               size_if(parts.optimizer_temporaries >= holders.bytes / 20,

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -29,12 +28,13 @@ namespace {
 // A search takes a dozen replays for each trial, and `analyze` must be quick.
 constexpr size_t kMostEventsToSearch = 100'000;
 
-bool IsUnder(const History& history, const Buffer& buffer,
-             std::string_view file, std::string_view function) {
-  for (uint32_t call = buffer.provenance.stack; call != 0;
-       call = history.stacks->calls[call].caller) {
+bool DiedMakingAdamsState(const History& history) {
+  if (!history.died) return false;
+  for (uint32_t call = history.failures.back().request.provenance.stack;
+       call != 0; call = history.stacks->calls[call].caller) {
     const Frame& frame = history.stacks->Innermost(call);
-    if (frame.function == function && absl::StrContains(frame.file, file)) {
+    if (frame.function == "_init_group" &&
+        absl::StrContains(frame.file, "/torch/optim/adam")) {
       return true;
     }
   }
@@ -42,9 +42,7 @@ bool IsUnder(const History& history, const Buffer& buffer,
 }
 
 uint64_t ModelBytes(const History& history) {
-  const bool adam_is_starting =
-      history.died && IsUnder(history, history.failures.back().request,
-                              "/torch/optim/adam", "_init_group");
+  const bool adam_is_starting = DiedMakingAdamsState(history);
   uint64_t weights = 0;
   uint64_t gradients = 0;
   uint64_t state = 0;
@@ -77,15 +75,11 @@ Hindsight Measure(const History& history) {
   if (history.stacks == nullptr) return hindsight;
   hindsight.model_bytes = ModelBytes(history);
   hindsight.peak_without_batch_bytes = PeakWithoutBatch(history);
-  const auto last_leaked = std::find_if(
-      history.buffers.rbegin(), history.buffers.rend(),
-      [](const Buffer& buffer) { return buffer.provenance.leaked; });
-  const auto evaluates = [&history](const Buffer& buffer) {
-    return IsUnder(history, buffer, "/transformers/trainer", "evaluation_loop");
-  };
-  hindsight.in_trainer_evaluation =
-      (last_leaked != history.buffers.rend() && evaluates(*last_leaked)) ||
-      (history.died && evaluates(history.failures.back().request));
+  hindsight.trains =
+      std::ranges::any_of(history.buffers, [](const Buffer& one) {
+        return one.provenance.kind == TensorKind::kGradients ||
+               one.provenance.kind == TensorKind::kOptimizer;
+      });
   return hindsight;
 }
 

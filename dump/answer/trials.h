@@ -41,7 +41,7 @@ struct Hindsight {
   bool lacks_start = false;
   bool on_gpu = false;
   bool replayed = false;  // The failure is a replay's, not the job's.
-  bool in_trainer_evaluation = false;
+  bool trains = false;    // It has gradients or optimizer state at any time.
 };
 
 // On the job as it ran. Makes the request that it died of an event.

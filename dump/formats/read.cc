@@ -1,5 +1,6 @@
 #include "dump/formats/read.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "dump/formats/lifetime_csv.h"
 #include "dump/formats/logs/log.h"
 #include "dump/formats/parts/check_state.h"
@@ -51,6 +53,51 @@ constexpr auto kPackings = std::to_array<Packing>({
      "unpack it with `7z x`, and name the folder"},
 });
 
+// Gives a snapshot's failure what only the error's text knows: the card's size,
+// a cap, and the other processes. The message of any other failure, such as a
+// library's, becomes a state of its own.
+void AddSavedMessage(std::string message, Contents& snapshot) {
+  Input input = Input::FromMemory(std::move(message));
+  absl::StatusOr<Contents> log = ReadLog(input);
+  if (!log.ok() || log->states.empty()) return;
+  State& told = log->states.back();
+  const std::string device =
+      absl::StrReplaceAll(told.origin, {{"GPU ", "cuda:"}});
+  const auto failure =
+      std::ranges::find_if(snapshot.states, [&device](const State& state) {
+        return state.stated.failed_request_bytes &&
+               (device.empty() ||
+                device.ends_with(state.allocator_name.value_or("")));
+      });
+  if (failure == snapshot.states.end() || !told.stated.device_bytes) {
+    // Without figures, the allocator's own message adds nothing to its state.
+    if (failure == snapshot.states.end() ||
+        !told.circumstances.meaning.empty()) {
+      snapshot.states.push_back(std::move(told));
+    }
+    return;
+  }
+
+  // The pool's own figures are exact in the snapshot, and rounded here.
+  Figures& stated = failure->stated;
+  stated.device_bytes = told.stated.device_bytes;
+  stated.outside_bytes = told.stated.outside_bytes;
+  stated.own_outside_bytes = told.stated.own_outside_bytes;
+  if (told.stated.cap_bytes) {
+    stated.limit_bytes = stated.cap_bytes = told.stated.cap_bytes;
+    stated.room_bytes.reset();
+  }
+  failure->circumstances = std::move(told.circumstances);
+  failure->circumstances.remarks.clear();
+}
+
+absl::StatusOr<Contents> ReadSnapshotAndMessage(Input& input) {
+  std::string message;
+  absl::StatusOr<Contents> contents = ReadSnapshot(input, message);
+  if (contents.ok()) AddSavedMessage(std::move(message), *contents);
+  return contents;
+}
+
 // A reader that finds nothing, and has nothing to say about that, returns empty
 // contents.
 absl::StatusOr<Contents> ReadByKind(Input& input, std::string_view head) {
@@ -63,7 +110,7 @@ absl::StatusOr<Contents> ReadByKind(Input& input, std::string_view head) {
                                     ", and bfc reads only gzip; ",
                                     packing.remedy));
   }
-  if (IsPickle(head)) return ReadSnapshot(input);
+  if (IsPickle(head)) return ReadSnapshotAndMessage(input);
   if (const auto kind = RecognizeProto(head)) return ReadProto(input, *kind);
   if (IsProfile(head)) return ReadProfile(input);
   if (IsTraceCsv(head)) return ReadTraceCsv(input);

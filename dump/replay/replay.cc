@@ -55,7 +55,7 @@ class Player {
         options.policy == Policy::kPyTorch && history_.pytorch;
     // A real device has no use for the file's stream numbers.
     if (options.backing == BackingKind::kSimulated &&
-        (retraces || UsesStreams(history_))) {
+        (retraces || UsesStreams(history_) || RanOnGpu(history_))) {
       auto device = std::make_unique<SimulatedDevice>();
       device_ = device.get();
       hooks.backing = std::move(device);

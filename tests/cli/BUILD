@@ -72,6 +72,7 @@ cc_test(
         "//examples:tf_keras_transformer_varlen.csv.gz",
         "//examples/logs",
         "//tests/data/formats",
+        "//tests/data/jobs",
         "//tests/data/kinds",
         "//tests/data/logs",
         "//tests/data/messages",

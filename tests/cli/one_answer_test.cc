@@ -132,6 +132,25 @@ class OneAnswerTest : public testing::Test {
     }
   }
 
+  // A sample snapshot with one more key, whose value is {name: text}.
+  std::string WithKey(const std::string& job, const std::string& key,
+                      const std::string& name, const std::string& text) {
+    const auto pickled = [](const std::string& value) {
+      const auto size = static_cast<uint32_t>(value.size());
+      return "X" + std::string(reinterpret_cast<const char*>(&size), 4) + value;
+    };
+    here_.Write("tail", absl::StrCat(pickled(key), "}", pickled(name),
+                                     pickled(text), "ss."));
+    // A key that is there already gets another first letter.
+    here_.Run(absl::StrCat("gzip -dc ", Job(job), " | head -c -1 | LC_ALL=C ",
+                           "sed s/", key, "/_", key.substr(1),
+                           "/ | cat - tail > more.pickle"));
+    return "more.pickle";
+  }
+  std::string WithMessage(const std::string& job, const std::string& message) {
+    return WithKey(job, "bfc", "message", message);
+  }
+
   static std::string Job(const std::string& name) {
     return absl::StrCat("$DATA/tests/data/", name, ".pickle.gz");
   }
@@ -147,7 +166,7 @@ TEST_F(OneAnswerTest, EverySampleHasOneHeadlineAndOneOrderOfAdvice) {
          std::filesystem::recursive_directory_iterator(folder)) {
       const std::string path = entry.path().string();
       if (entry.is_directory() || path.ends_with("truth.csv") ||
-          path.ends_with("peaks.csv")) {
+          path.ends_with(".md") || path.ends_with("peaks.csv")) {
         continue;
       }
       SCOPED_TRACE(path);
@@ -216,6 +235,53 @@ TEST_F(OneAnswerTest, AModelThatOutgrowsTheCardGetsNoAdviceOnTheBatch) {
                                         HasSubstr("at least 400.0 MiB")));
   EXPECT_THAT(report["advice"].dump(),
               AllOf(HasSubstr("LoRA"), Not(HasSubstr("smaller batch"))));
+}
+
+TEST_F(OneAnswerTest, TheMessageInASnapshotNamesAnotherProcess) {
+  const json report = Ask("analyze " + WithMessage("pytorch/llama_24GiB", R"(
+      CUDA out of memory. Tried to allocate 3.79 GiB. GPU 0 has a total capacity
+      of 80.00 GiB of which 1.70 GiB is free. Process 4417 has 55.60 GiB memory
+      in use. Including non-PyTorch memory, this process has 22.70 GiB memory in
+      use. Of the allocated memory 22.24 GiB is allocated by PyTorch, and 60.00
+      MiB is reserved by PyTorch but unallocated.)"))["reports"][0];
+  EXPECT_EQ(report["cause"], "held_outside");
+  EXPECT_THAT(report["headline"], HasSubstr("process 4417 holds 55.60 GiB"));
+  EXPECT_THAT(report["advice"][0], HasSubstr("process 4417"));
+  EXPECT_GT(report["kinds"]["activations"], 0);
+}
+
+TEST_F(OneAnswerTest, AMessageIsTheReportWhereTheAllocatorNeverFailed) {
+  const std::string file =
+      WithMessage("kinds/tied_embedding",
+                  "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when "
+                  "calling `cublasCreate(handle)`");
+  EXPECT_THAT(Text("analyze " + file), HasSubstr("The BLAS library found no"));
+}
+
+TEST_F(OneAnswerTest, AJobOnBfcGetsNoSettingThatItCannotTake) {
+  const std::string file = WithKey("pytorch/expand", "allocator_settings",
+                                   "PYTORCH_CUDA_ALLOC_CONF", "backend:bfc");
+  EXPECT_THAT(Text("analyze --full " + file),
+              AllOf(HasSubstr("A page of the GPU"), Not(HasSubstr("xpandable")),
+                    Not(HasSubstr("page_size"))));
+}
+
+TEST_F(OneAnswerTest, RealJobsGetTheirOwnCure) {
+  const json lora =
+      Ask("analyze " + Job("jobs/lora_batch6_backward_oom"))["reports"][0];
+  EXPECT_EQ(lora["must_shrink"], true);
+  EXPECT_THAT(lora["headline"], StartsWith("The memory is nearly full, but"));
+  EXPECT_THAT(lora["advice"][0], HasSubstr("expandable_segments:True"));
+
+  // A setting gets it past the request, and 14 tokens further.
+  const json cache =
+      Ask("analyze " + Job("jobs/generate_kv_oom"))["reports"][0];
+  EXPECT_THAT(cache["headline"], StartsWith("The cache of keys and values"));
+  EXPECT_THAT(cache["advice"].dump(), Not(HasSubstr("ALLOC_CONF")));
+
+  const json trainer =
+      Ask("analyze " + Job("jobs/trainer_eval_keeps_logits"))["reports"][0];
+  EXPECT_THAT(trainer["advice"][0], HasSubstr("preprocess_logits_for_metrics"));
 }
 
 }  // namespace

@@ -165,6 +165,12 @@ TEST_F(PyTorchCommandsTest, FitLeavesBfcHeadroomOnAGpu) {
   EXPECT_EQ(tighter["failed_allocations"], 0);
 }
 
+TEST_F(PyTorchCommandsTest, AnAlignmentOf512CostsPyTorchNothing) {
+  Write("t.csv", "op,id,bytes,alignment\na,1,20971520,512\n");
+  EXPECT_EQ(Ask("bfc replay t.csv --policy pytorch")["peak_pool_bytes"],
+            20 << 20);
+}
+
 TEST_F(PyTorchCommandsTest, AnalyzeTriesItsAdvice) {
   EXPECT_THAT(Say(On("analyze", "llama_36GiB")),
               AllOf(ContainsRegex("expandable_segments:True.*this request "

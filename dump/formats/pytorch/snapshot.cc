@@ -64,7 +64,7 @@ class Extractor {
   }
 
   const absl::Status& status() const { return status_; }
-  const std::map<int64_t, DeviceRecord>& devices() const { return devices_; }
+  std::map<int64_t, DeviceRecord>& devices() { return devices_; }
   const NameTable& names() const { return namer_.names(); }
   const StackTable& stacks() const { return namer_.stacks(); }
 
@@ -294,10 +294,10 @@ void AddStates(const DeviceRecord& device, const std::string& name,
 
 bool IsPickle(std::string_view head) { return Pickle::Recognize(head); }
 
-absl::StatusOr<Contents> ReadSnapshot(Input& input) {
+absl::StatusOr<Contents> ReadSnapshot(Input& input, std::string& message) {
   absl::StatusOr<Pickle> pickle = Pickle::Read(input);
   if (!pickle.ok()) return pickle.status();
-  const Extractor snapshot(*pickle);
+  Extractor snapshot(*pickle);
   if (!snapshot.status().ok()) return snapshot.status();
   if (!snapshot.stacks().status().ok()) return snapshot.stacks().status();
 
@@ -307,8 +307,12 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   const bool on_bfc =
       settings["PYTORCH_CUDA_ALLOC_CONF"].string() == "backend:bfc";
   const PyTorchConf conf = on_bfc ? PyTorchConf() : ConfOf(settings, contents);
+  const Value saved = pickle->root()["bfc"];
+  message = saved["message"].string();
+  const bool is_whole = saved["events_dropped"].integer() == 0;
   *pickle = Pickle();  // It is most of the memory, and all is out of it now.
-  for (const auto& [index, device] : snapshot.devices()) {
+  for (auto& [index, device] : snapshot.devices()) {
+    device.on_bfc = on_bfc;
     const std::string name = absl::StrCat("cuda:", index);
     AddStates(device, name, snapshot.names(), contents);
     absl::Status status =
@@ -318,6 +322,7 @@ absl::StatusOr<Contents> ReadSnapshot(Input& input) {
   for (State& state : contents.states) state.stacks = snapshot.stacks().Share();
   for (History& history : contents.histories) {
     history.stacks = snapshot.stacks().Share();
+    if (is_whole) history.cut = false;
     if (!on_bfc) continue;
     history.framework = Framework::kBfc;
     history.pytorch.reset();
