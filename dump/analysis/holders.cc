@@ -179,7 +179,7 @@ void AddKinds(const std::vector<Tensor>& tensors, const Stacks& stacks,
   row(kOther).detail = Detail(
       row(kOther).bytes,
       {{holders.leaked_bytes - leaked_predictions, "kept from earlier steps"},
-       {parts.predictions, "predictions that the Trainer keeps"},
+       {parts.predictions, "of predictions that the Trainer keeps"},
        {parts.optimizer_temporaries, "temporaries of the optimizer's step"},
        {parts.without_stack, "with no stack"}});
 }

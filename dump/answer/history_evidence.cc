@@ -185,6 +185,10 @@ std::vector<Trial> AddTrialFacts(const Hindsight& hindsight, Facts& facts) {
   facts.Quote("peak_over_limit", limit && hindsight.peak_bytes > limit
                                      ? FormatSize(hindsight.peak_bytes)
                                      : "");
+  // A replay's history goes on past the request that failed.
+  if (hindsight.replayed && hindsight.peak_bytes > limit) {
+    facts.Quote("shortfall", FormatSize(hindsight.peak_bytes - *limit));
+  }
   facts.Quote("likely_more", SizeIfAny(hindsight.likely_more_bytes));
   facts.Set("died", hindsight.died);
   facts.Set("lacks_start", hindsight.lacks_start);

@@ -99,7 +99,7 @@ TEST_F(BenchTest, PeersNeedNoStatisticsAndMayFail) {
   const Json& results = traces.at(1)["results"];
   EXPECT_TRUE(results.at(8)["median_ns"].is_null());
   EXPECT_EQ(results.at(8)["error"], "could not allocate 2.00 MiB");
-  EXPECT_EQ(results.at(5)["peak_pool_bytes"], 4 << 20);
+  EXPECT_EQ(results.at(9)["peak_pool_bytes"], 4 << 20);
 }
 
 TEST_F(BenchTest, TextIsATableThatNamesFailures) {

@@ -177,10 +177,10 @@ TEST_F(PyTorchCommandsTest, AnalyzeTriesItsAdvice) {
                                   "passes, with [0-9.]+ .iB to spare"),
                     HasSubstr("max_split_size_mb:512")));
   // Without the option, `bfc run` would leave the GPU to PyTorch.
-  for (const char* command : {"analyze", "fit"}) {
-    EXPECT_THAT(Say(On(command, "llama_36GiB")),
-                HasSubstr("bfc run --conf backing=cuda SCRIPT"));
-  }
+  EXPECT_THAT(Say(On("analyze", "llama_36GiB", "--full")),
+              ContainsRegex("bfc run --conf backing=cuda [0-9.]+ GiB yes"));
+  EXPECT_THAT(Say(On("fit", "llama_36GiB")),
+              HasSubstr("bfc run --conf backing=cuda SCRIPT"));
   EXPECT_THAT(Say(On("analyze", "streams")), HasSubstr("this request passes"));
   EXPECT_THAT(Say(On("analyze", "llama_32GiB")),
               AllOf(HasSubstr("No setting is likely to help"),
