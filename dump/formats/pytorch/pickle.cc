@@ -172,7 +172,7 @@ class Pickle::Machine {
   std::string_view Take(size_t count) {
     if (count > window_.size()) [[unlikely]]
       return TakeAcrossWindows(count);
-    const std::string_view bytes(window_.data(), count);
+    const std::string_view bytes = window_.substr(0, count);
     window_.remove_prefix(count);
     offset_ += count;
     return bytes;
