@@ -53,7 +53,7 @@ def test_the_trace_and_dump_cover_threads_and_exit_handlers(shell: Shell) -> Non
 
 
 @pytest.mark.parametrize("worker", [False, True])
-def test_the_dump_is_of_the_first_failure(shell: Shell, worker: bool) -> None:
+def test_the_dump_is_of_the_last_failure(shell: Shell, worker: bool) -> None:
     script = shell.write(f"""
         import os, numpy as np
         if {worker} and os.fork():
@@ -69,7 +69,7 @@ def test_the_dump_is_of_the_first_failure(shell: Shell, worker: bool) -> None:
     shell.write("left by an earlier run", "state.json")
     shell.run("--conf", "limit=8MiB", "--dump", "state.json", script)
     report = shell.bfc("analyze", "state.json")["reports"][0]
-    assert (report["failed_request_bytes"], report["verdict"]) == (4 << 20, "exhausted")
+    assert (report["failed_request_bytes"], report["verdict"]) == (5 << 20, "exhausted")
 
 
 def test_multiprocessing_finds_the_script(shell: Shell) -> None:
