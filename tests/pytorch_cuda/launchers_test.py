@@ -24,7 +24,7 @@ def main():
     work(int(os.environ.get("RANK", 0)))
 """
 MAIN = 'if __name__ == "__main__": main()'
-LINE = "script.py:4"
+HOLDER, REQUEST = "script.py:4", "script.py:10"
 EXPLAINED = "the job ran out of memory"
 TORCHRUN = ("torchrun", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2")
 
@@ -36,7 +36,9 @@ def explanation(shell: Shell, *command: str, status: int = 1) -> str:
     result = shell.run("--watch", *command, status=status, env={"TMPDIR": str(temporary)})
     assert result.stderr.count(EXPLAINED) == result.stderr.count("ms a step") == 1, result.stderr
     text = result.stderr.partition(EXPLAINED)[2]
-    assert LINE in text and "Traceback" not in text and "nothing to watch" not in result.stderr
+    assert REQUEST in text and "Traceback" not in text and "nothing to watch" not in result.stderr
+    saved = text.partition("The snapshot is in ")[2].partition(". ")[0]
+    assert shell.bfc("analyze", saved)["reports"][0]["holders_by_line"][0]["line"] == HOLDER
     assert not list(temporary.glob("bfc*")) and not list(shell.directory.glob(".*.lock"))
     return text
 
@@ -53,7 +55,7 @@ def test_accelerate_and_a_rank_that_it_stops(shell: Shell) -> None:
     assert text.startswith(", on rank 1.")
     assert text.splitlines()[-1].startswith("Also, rank 0 was sent SIGTERM")
     (report,) = shell.bfc("analyze", "bfc-sigterm.rank0.pickle")["reports"]
-    assert report["holders_by_line"][0]["line"] == LINE
+    assert report["holders_by_line"][0]["line"] == HOLDER
 
 
 def test_ranks_below_a_launcher_that_is_not_python(shell: Shell) -> None:

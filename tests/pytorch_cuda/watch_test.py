@@ -182,3 +182,17 @@ def test_modules_keep_their_names_through_errors_and_the_compiler(shell: Shell) 
         assert len(graphs) == 1 and torch.cuda.memory._get_memory_metadata() == ""
     """)
     assert "Warning" not in shell.run("--watch", script).stderr
+
+
+def test_memory_outside_the_pool_is_not_blamed_on_the_job(shell: Shell) -> None:
+    script = shell.write("""
+        import ctypes, torch
+        kept = torch.empty(1 << 28, device="cuda")
+        taken = ctypes.c_void_p()
+        assert not ctypes.CDLL(None).cudaMalloc(ctypes.byref(taken), ctypes.c_size_t(6 << 30))
+        torch.empty(1 << 29, device="cuda")
+    """)
+    shell.run("--watch", script, status=1)
+    (report,) = shell.bfc("analyze", "bfc-oom.pickle")["reports"]
+    assert report["cause"] == "held_outside"
+    assert report["holders_by_line"][0]["line"] == "script.py:3"
