@@ -31,7 +31,10 @@ cc_library(
         "explain.cc",
         "facts.cc",
         "history_evidence.cc",
+        "job_remedies.cc",
+        "message_advice.cc",
         "remedies.cc",
+        "scene.cc",
         "trials.cc",
     ],
     hdrs = [
@@ -54,12 +57,14 @@ cc_library(
         "//dump/analysis:pool",
         "//dump/analysis:stacks",
         "//dump/model",
+        "//dump/model:tags",
         "//dump/replay",
         "//dump/replay:fit",
         "//dump/replay:prepare",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
+        "@re2",
     ],
 )
 

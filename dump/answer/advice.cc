@@ -12,14 +12,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "dump/answer/facts.h"
+#include "dump/model/tags.h"
 
 namespace bfc {
 namespace {
-
-struct Step {
-  std::string_view when;
-  std::string_view text;
-};
 
 // These come before a file's own remedies.
 constexpr Step kFirstSteps[] = {
@@ -31,6 +27,20 @@ constexpr Step kFirstSteps[] = {
      "unintended broadcast, a negative or overflowed count, or a size read "
      "from uninitialized or corrupt data. No setting will help, nor will a "
      "larger device."},
+    {"out_of_step",
+     "Check that every rank makes the same collectives in the same order: look "
+     "for one under `if rank == 0`, a rank with fewer batches, or an earlier "
+     "error on another rank. `TORCH_DISTRIBUTED_DEBUG=DETAIL` names a "
+     "mismatch."},
+    {"out_of_step",
+     "Call `torch.cuda.set_device(local_rank)` first. If the object is really "
+     "large, send less, or use a Gloo group."},
+    {"tiny_pool",
+     "Look with <monitor> for another process on the card, such as an old "
+     "notebook; stop it, and start this one again."},
+    {"tiny_pool",
+     "If there is none, remove the cap: {<jax ?>`XLA_CLIENT_MEM_FRACTION`|a "
+     "`memory_limit` or `per_process_gpu_memory_fraction` in the program}."},
     {"intel_limit",
      "Split the tensor or its batch, so that each piece is under 4 GiB. For "
      "attention, compute it in slices."},
@@ -101,6 +111,8 @@ constexpr Step kLaterSteps[] = {
      "Much of the pool is idle. If a request failed in spite of that, it is "
      "fragmented.{ <place_better>|}"},
 
+    {"full|fragmented|one_tensor|unknown|refused !kinds !pinned",
+     "<cure_part>"},
     {"full|one_tensor|unknown", "<largest_buffer>"},
 
     {"cannot_fit trains", "<less_state>"},
@@ -118,7 +130,8 @@ constexpr Step kLaterSteps[] = {
 
     // Only one request is known to fail, and others hold enough for it.
     {"full process others_hold_enough", "<stop_others>"},
-    {"full over_a_third !loading !vllm !comfyui",
+    {"full over_a_third !before_batch !server !application !logits !attention "
+     "!fused_attention !predictions !vae !pairwise",
      "This one request is <request>, so start with the tensor that failed. "
      "Attention and pairwise distances grow with the square of the length or "
      "resolution: use smaller inputs, or compute it in slices."},
@@ -126,8 +139,9 @@ constexpr Step kLaterSteps[] = {
      "The optimizer's step holds <temporaries> of temporaries. In "
      "`torch.optim`, `fused=True` or `foreach=False` avoids most of them."},
     {"full|tight|peak !peak|kinds",
-     "<shrink>{ At least <shortfall> has to go, and more if the peak was still "
-     "to come.|}"},
+     "<shrink>{<kinds|!failed_in|forward|backward !only_crumbs !over_device "
+     "!server !application !diffusers ?> At least <shortfall> has to go, and "
+     "more if the peak was still to come.|}"},
     {"full|tight|fragmented !kv_cache !peak",
      "If this job trains all its weights with Adam, they will take "
      "<adam_would_take> with their gradients and state, which no batch size "
@@ -145,24 +159,27 @@ constexpr Step kLaterSteps[] = {
      "Set `<setting_change>`: replayed with it, the history needs "
      "<setting_saves> less of the device."},
     {"full others_hold_much", "<stop_others>"},
-    {"full own_share !vllm", "<release_own>"},
+    {"full own_share !server", "<release_own>"},
     {"full", "<raise_limit>"},
 
     // Replays have shown that better placement would not save the job.
     {"fragmented tried !cured", "<shrink>"},
     {"fragmented tried !cured", "<hold_less>"},
-    {"fragmented|full verdict=fragmentation", "<place_better>"},
+    {"fragmented server|has_rollouts|application", "<shrink>"},
+    {"fragmented|full verdict=fragmentation !only_crumbs", "<place_better>"},
     {"fragmented|full verdict=fragmentation",
      "<use_one_region> It is now <regions>, and holes never merge across "
      "regions."},
-    {"fragmented|full verdict=fragmentation !cured !vllm !comfyui",
+    {"fragmented|full verdict=fragmentation !cured !server "
+     "!application !before_batch !predictions",
      "<vary_less>"},
     {"fragmented others_hold_much", "<stop_others>"},
-    {"fragmented own_share !vllm", "<release_own>"},
+    {"fragmented own_share !server", "<release_own>"},
     {"padding|full verdict=padding", "<pad_less>"},
     {"refused|full verdict=growth_refused", "<free_the_device>"},
     {"refused onnxruntime", "<place_better>"},
     {"fragmented|padding|refused", "<shrink>"},
+    {"fragmented server|application", "<hold_less>"},
     {"fragmented|padding replayed", "<raise_limit>"},
 
     {"not_yet_safe|full verdict=fits",
@@ -177,11 +194,13 @@ constexpr Step kLaterSteps[] = {
     {"full|fragmented|padding|refused !chunks pytorch|bfc", "<log_more>"},
 
     {"one_tensor|unknown one_tensor|over_any_device "
-     "loading|comfyui|lists_buffers|meaning",
+     "before_batch|application|server|trainer|generating|diffusers|"
+     "lists_buffers|meaning",
      "<shrink>"},
     {"one_tensor|unknown one_tensor|over_any_device lists_buffers|meaning",
      "<hold_less>"},
-    {"one_tensor|unknown one_tensor|over_any_device !lists_buffers !meaning",
+    {"one_tensor|unknown one_tensor|over_any_device !lists_buffers !meaning "
+     "!logits !attention !vae !before_batch !predictions",
      "Check the shape of the tensor that failed: a size like this often comes "
      "from an unintended broadcast, attention over a long input, or a whole "
      "data set in one batch. If it is meant, compute it in slices or use a "
@@ -194,15 +213,21 @@ constexpr Step kLaterSteps[] = {
     {"one_tensor bfc|under_twice_the_limit !lists_buffers !meaning",
      "<raise_limit>"},
 
+    {"unknown !over_any_device over_16_gib pytorch !host !in_use !failed_in "
+     "!application",
+     "Find the tensor that failed. At this size it is most often attention "
+     "with no fused kernel, which grows with the square of the length or "
+     "resolution: use FlashAttention, or smaller inputs."},
     {"unknown !over_any_device cap", "<raise_cap>"},
     {"unknown !over_any_device backing_refused host", "<free_the_device>"},
     {"unknown !over_any_device room_is_stated !backing_refused",
      "<raise_limit>"},
     {"unknown !over_any_device needs_under_half", "<free_the_device>"},
     {"unknown !over_any_device", "<shrink>"},
-    {"unknown !over_any_device function", "<hold_less>"},
+    {"unknown !over_any_device function|pictured_full|pytorch|tensorflow",
+     "<hold_less>"},
     {"unknown !over_any_device jax !backing_refused", "<raise_limit>"},
-    {"unknown !over_any_device !host backing_refused|device_free",
+    {"unknown !over_any_device !host !function !tpu|backing_refused",
      "<free_the_device>"},
     {"unknown !over_any_device !host backing_refused|device_free onnxruntime",
      "<place_better>"},
@@ -225,16 +250,23 @@ std::vector<std::string> Advise(const Facts& facts,
     }
   };
   follow(kFirstSteps);
-  if (facts.Hold("absurd")) return advice;
+  if (facts.Hold("absurd|out_of_step|tiny_pool")) return advice;
   // Where others are the cause, the advice has sent the user to look.
   const bool has_looked = !advice.empty();
   for (const std::string& remedy : told) {
-    if (has_looked && absl::StrContains(remedy, "<monitor>")) continue;
+    if (AsTag(remedy) ||
+        (has_looked && absl::StrContains(remedy, "<monitor>"))) {
+      continue;
+    }
     add(absl::StrReplaceAll(
         remedy, {{"<monitor>", facts.Fill("<monitor>", Remedies())},
                  {"<shrink>", facts.Fill("<shrink>", Remedies())}}));
   }
-  if (told.empty()) follow(kLaterSteps);
+  follow(MessageSteps());
+  if (facts.Hold("no_figures|device_full !rmm !tensorrt !ollama !llama_cpp")) {
+    follow(BlindSteps());
+  }
+  if (facts.Hold("!told")) follow(kLaterSteps);
   return advice;
 }
 
@@ -245,8 +277,9 @@ std::string RuledOut(const Facts& facts) {
 
 std::string UndefinedInAdvice(const Facts& facts) {
   std::string names;
-  for (const auto steps : {std::span<const Step>(kFirstSteps),
-                           std::span<const Step>(kLaterSteps)}) {
+  for (const auto steps :
+       {std::span<const Step>(kFirstSteps), std::span<const Step>(kLaterSteps),
+        MessageSteps(), BlindSteps()}) {
     for (const auto& [when, text] : steps) {
       names += facts.Undefined({"", when, text}, Remedies());
     }

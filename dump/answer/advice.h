@@ -5,11 +5,18 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dump/answer/facts.h"
 
 namespace bfc {
+
+// A row of advice. It is left out if its text cannot be filled in.
+struct Step {
+  std::string_view when;
+  std::string_view text;
+};
 
 // Only what the facts support, most promising first. They must include the
 // cause. `told` are the remedies that the file itself carries.
@@ -21,6 +28,12 @@ std::string RuledOut(const Facts& facts);
 
 // Each tool's own way to do what the advice asks: the table of remedies.cc.
 std::span<const Phrase> Remedies();
+// The rows of it that job_remedies.cc has.
+std::span<const Phrase> JobRemedies();
+
+// The tables of message_advice.cc.
+std::span<const Step> MessageSteps();
+std::span<const Step> BlindSteps();
 
 // For a test: see Facts::Undefined().
 std::string UndefinedInAdvice(const Facts& facts);

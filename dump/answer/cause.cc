@@ -28,6 +28,18 @@ constexpr Row kCauses[] = {
 
     {"none", "verdict=none", "no failure", "No failed request",
      "{<meaning>|<verdict_words>}"},
+    {"out_of_step", "object_collective verdict=request_exceeds_limit",
+     "out of step", "Out of memory: the ranks are out of step",
+     "The ranks are most likely out of step. They first exchange the size of a "
+     "Python object, and <the_request> is what a rank reads when another is in "
+     "a different collective. Otherwise the object is really that large."},
+    {"tiny_pool",
+     "tiny_limit named_for_gpu tensorflow|jax !replayed "
+     "must_shrink|verdict=exhausted|verdict=request_exceeds_limit",
+     "tiny pool", "Out of memory: the pool is tiny",
+     "The pool could take only <tiny_limit>, and hardly any card is that "
+     "small: another process held the card when this one started, or the "
+     "program set a cap."},
     {"absurd", "verdict=request_exceeds_limit absurd_size", "absurd size",
      "Out of memory: the size is absurd", "<verdict_words>{ <meaning>|}"},
     {"intel_limit", "intel over_4_gib", "too large",
@@ -61,6 +73,16 @@ constexpr Row kCauses[] = {
      "stream."},
     {"one_tensor", "verdict=request_exceeds_limit", "too large",
      "Out of memory: one request is too large"},
+    {"full", "over_device windows", "full",
+     "Out of memory: the job has to shrink",
+     "The job has to shrink: it holds <over_device> more than the card's "
+     "<device>. Windows had moved the excess to RAM, until that ran out too, "
+     "so no allocator setting helps."},
+    {"full", "over_device !apple", "full",
+     "Out of memory: the job has to shrink",
+     "The card is full: {only <device_free> of its <device> was free|it has no "
+     "room} for <the_request>. PyTorch counts more than the card has, since "
+     "part of its pool is not on it."},
     {"cannot_fit", "oversized_model", "cannot fit",
      "Out of memory: the model cannot fit",
      "The model cannot fit, at any batch size and with any setting: its "
@@ -77,6 +99,10 @@ constexpr Row kCauses[] = {
      "replay {<setting_cures ?>with `<setting>`|on bfc's allocator}."},
     {"full", "must_shrink|verdict=exhausted", "full",
      "Out of memory: the job has to shrink"},
+    {"full", "only_crumbs verdict=fragmentation", "full",
+     "Out of memory: the job has to shrink",
+     "The job has to shrink: the device is as good as full, with only <idle> "
+     "idle in the pool and <device_free> free, and no room for <the_request>."},
     {"not_yet_safe", "verdict=fits", "fits", "The request fits"},
     {"would_grow", "verdict=fragmentation could_grow", "would grow",
      "The pool would have to grow"},
@@ -93,10 +119,26 @@ constexpr Phrase kPhrases[] = {
     {"headline", "",
      "{The device was as good as full: the <barely_free> that it reported free "
      "is barely enough for this request, and a driver keeps some back. |}"
-     "<opening>{<fragmented|padding tried !cured ?> Yet no setting is likely "
+     "<opening>{<!chunks !others !capped !had_room !tiny_pool !absurd "
+     "!out_of_step !cannot_fit ?> <part_words>|}"
+     "{<fragmented|padding tried !cured ?> Yet no setting is likely "
      "to cure it: the job needs more room.|}{ <besides>|}{ <besides_own>|}"
      "{<!has_cause !none !peak !leak !one_tensor !absurd !cache ?> "
      "<kind_words>|}"},
+
+    // The frames may settle what a message without figures leaves open.
+    {"meaning", "pinning",
+     "Pinned (page-locked) host memory ran out, not the GPU's: the call that "
+     "failed is `pin_memory`."},
+    {"meaning", "no_figures waking",
+     "The engine could not map its memory back on waking from sleep, as the "
+     "trainer still holds it."},
+    {"meaning", "no_figures starting",
+     "The GPU had no room even for this process to start on it, so something "
+     "else most likely holds it. The message has no figures."},
+    {"meaning", "no_figures under_way !unsure !which_memory !blas !mapping",
+     "The GPU's memory ran out. The message has no figures, but work was under "
+     "way, so most likely the job itself filled it."},
 
     {"by_verdict", "", "<meaning>{ <largest_buffer>|}"},
     {"by_verdict", "unknown small_function",
@@ -105,6 +147,18 @@ constexpr Phrase kPhrases[] = {
     {"by_verdict", "unknown",
      "One compiled function needs <function> by itself, and <the_request> "
      "failed.{ <largest_buffer>|}"},
+    {"by_verdict", "unknown pictured_full !host",
+     "The pool is full, as the allocator's row of stars shows, and has no room "
+     "for <the_request>."},
+    {"by_verdict", "full part_words !chunks",
+     "The device is full: tensors hold <in_use> of the <obtainable> that the "
+     "pool could get, with no room for <the_request>."},
+    {"by_verdict", "unknown over_16_gib !host !in_use",
+     "Most likely one tensor is too large: the request alone was for "
+     "<request>. The text has too few figures to be sure."},
+    {"by_verdict", "unknown !host !needs_under_half !room_is_stated !cap",
+     "Most likely the job's own tensors fill the device. <verdict_words>"
+     "{ <largest_buffer>|}"},
     {"by_verdict", "pinned",
      "Pinned host memory ran out, not the GPU's. {<unknown backing_refused ?>"
      "The system refused <the_request>.|<verdict_words>}"},

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "allocator/base/byte_size.h"
 #include "allocator/state/circumstances.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/platform.h"
@@ -94,7 +95,9 @@ void AddJob(const State& state, const Figures& figures, Facts& facts) {
   facts.Set("gpu",
             !IsHost(platform) && (platform != Platform::kUnknown ||
                                   figures.device_free_bytes.has_value()));
-  facts.Set("told", !told.remedies.empty());
+
+  facts.Set("named_for_gpu",
+            state.allocator_name.value_or("").starts_with("GPU_"));
   facts.Quote("meaning", told.meaning);
   facts.Quote("variable", told.settings_variable);
 
@@ -253,6 +256,25 @@ void AddSizes(const Figures& figures, Facts& facts) {
   facts.Set("over_4_gib",
             Least(request) > 4 * kGiB &&
                 Covers(RoomOf(figures), *request) == Holds::kAlways);
+  facts.Set("over_256_mib", Least(request) > 256 * kMiB);
+  facts.Set("over_1_gib", Least(request) > kGiB);
+  facts.Set("over_16_gib", Least(request) > 16 * kGiB);
+  facts.Quote("in_use", Quoted(figures.bytes_in_use));
+  // Of a card that PyTorch has filled, this much is always left over.
+  facts.Set("only_crumbs",
+            facts.Hold("pytorch !chunks") && figures.free_bytes &&
+                figures.device_free_bytes &&
+                (*figures.free_bytes + *figures.device_free_bytes).high <
+                    std::max(128 * kMiB, DeviceSize(figures) / 100));
+  facts.Quote("tiny_limit",
+              figures.limit_bytes.value_or(kAnything).high < 512 * kMiB
+                  ? Quoted(figures.limit_bytes)
+                  : "");
+  facts.Quote(
+      "over_device",
+      device && figures.pool_bytes && figures.pool_bytes->low > device->high
+          ? FormatSize(figures.pool_bytes->middle() - device->middle())
+          : "");
   facts.Set("over_any_device", Least(request) > 300 * kGiB);
   facts.Set("over_a_third", device && Least(request) > device->high / 3);
   facts.Set("under_twice_the_limit",

@@ -159,6 +159,7 @@ Facts FactsOf(const State& state, const Figures& figures,
   AddFailureFacts(state, figures, facts);
   AddHolderFacts(holders, hindsight,
                  ObtainableOf(figures).value_or(ByteRange{}).high, facts);
+  AddSceneFacts(state, figures, facts);
   facts.Quote("peak_words", "");
   facts.Set("rising", false);
   return facts;
@@ -168,6 +169,7 @@ void Conclude(Facts& facts, const Hindsight& hindsight,
               const std::vector<std::string>& told, Conclusion& conclusion) {
   conclusion.trials = AddTrialFacts(hindsight, facts);
   Diagnosis diagnosis = Diagnose(facts);
+  conclusion.failed_in = facts.Fill("<failed_in>");
   conclusion.label = diagnosis.label;
   conclusion.title = diagnosis.title;
   conclusion.headline = std::move(diagnosis.headline);
@@ -243,7 +245,8 @@ std::string UndefinedNames() {
   Facts facts = FactsOf({}, {}, {}, {});
   Conclusion ignored;
   Conclude(facts, {}, {}, ignored);
-  return UndefinedInCauses(facts) + UndefinedInAdvice(facts);
+  return UndefinedInScene(facts) + UndefinedInCauses(facts) +
+         UndefinedInAdvice(facts);
 }
 
 bool AssumeFailedRequest(State& state, uint64_t bytes) {

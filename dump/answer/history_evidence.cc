@@ -145,7 +145,7 @@ void AddHolderFacts(const Holders& holders, const Hindsight& hindsight,
 std::vector<Trial> AddTrialFacts(const Hindsight& hindsight, Facts& facts) {
   std::vector<Trial> trials = hindsight.trials;
   std::erase_if(trials, [&facts](const Trial& trial) {
-    return facts.Hold("windows|no_expandable") &&
+    return facts.Hold("windows|no_expandable|server") &&
            trial.setting.starts_with("expandable_segments:True");
   });
   const std::optional<uint64_t> limit = hindsight.limit_bytes;

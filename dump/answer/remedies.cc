@@ -1,7 +1,9 @@
 // What each tool, platform and version offers. Within a topic the narrowest row
 // comes first; an empty text means that there is nothing, or that it is in
 // force already.
+#include <iterator>
 #include <span>
+#include <vector>
 
 #include "dump/answer/advice.h"
 #include "dump/answer/facts.h"
@@ -79,26 +81,7 @@ constexpr Phrase kRemedies[] = {
     {"shrink", "pinned",
      "Copy less to and from the device at once: fetch smaller results, and "
      "feed large arrays in batches."},
-    {"shrink", "pytorch !host vllm loading",
-     "The weights do not fit: use a quantized model, a larger "
-     "`--tensor-parallel-size`, or `--cpu-offload-gb`."},
-    {"shrink", "pytorch !host vllm",
-     "Lower vLLM's `--gpu-memory-utilization`, by 0.05 at a time. Its KV cache "
-     "takes all that it is allowed, and leaves too little for the rest."},
-    {"shrink", "pytorch !host comfyui",
-     "Lower the resolution, the number of frames or the batch size, or use the "
-     "tiled VAE nodes."},
-    {"shrink", "pytorch !host loading",
-     "It failed while loading weights, so a smaller batch will not help. Load "
-     "them in 16 bits or quantized, free any model loaded before, or spread "
-     "them over several devices."},
-    {"shrink", "pytorch !host optimizer_step",
-     "It failed in the optimizer, whose state does not depend on the batch. "
-     "Train fewer parameters (LoRA), use an optimizer with less state (8-bit "
-     "Adam, Adafactor), or shard it (FSDP, ZeRO)."},
-    {"shrink", "pytorch !host generating",
-     "It failed while generating: use shorter prompts, fewer new tokens or "
-     "beams, or a smaller batch."},
+    {"shrink", "", "<job_shrink>"},
     {"shrink", "", "Use a smaller batch or shorter inputs."},
 
     {"hold_less", "most_activations|also_activations !checkpointed !kv_cache",
@@ -107,6 +90,7 @@ constexpr Phrase kRemedies[] = {
      "`model.gradient_checkpointing_enable()`.{<!trains ?> If this is not "
      "training, run it under `torch.inference_mode()`.|}"},
     {"hold_less", "kinds|pinned", ""},
+    {"hold_less", "building|loading !pytorch", ""},
     {"hold_less", "tensorflow",
      "Shrink the activations with "
      "`keras.mixed_precision.set_global_policy(\"mixed_float16\")`, or "
@@ -118,24 +102,7 @@ constexpr Phrase kRemedies[] = {
     {"hold_less", "jax",
      "Recompute activations with `jax.checkpoint`, let `jax.jit` reuse its "
      "inputs with `donate_argnums`, or compute in bfloat16."},
-    {"hold_less", "pytorch vllm !loading",
-     "Lower `--max-num-batched-tokens` or `--max-num-seqs`, or pass "
-     "`--enforce-eager`, which keeps no CUDA graphs."},
-    {"hold_less", "pytorch comfyui",
-     "Use a smaller (fp8 or quantized) model, or start ComfyUI with "
-     "`--lowvram` or `--reserve-vram 2`."},
-    {"hold_less", "loading", ""},
-    {"hold_less", "pytorch optimizer_step",
-     "Pass `foreach=False` or `fused=True` to the optimizer: the default makes "
-     "a temporary copy of all its state."},
-    {"hold_less", "pytorch generating",
-     "Load the model in 16 bits or quantized."},
-    {"hold_less", "pytorch backward",
-     "Use `torch.autocast`, or recompute activations with "
-     "`torch.utils.checkpoint`."},
-    {"hold_less", "pytorch",
-     "Use `torch.autocast`, recompute activations with "
-     "`torch.utils.checkpoint`, and evaluate under `torch.no_grad()`."},
+    {"hold_less", "pytorch|application", "<job_hold_less>"},
 
     {"largest_buffer", "small_function",
      "Look for arrays that are kept alive, with `jax.live_arrays()`, and for "
@@ -160,9 +127,10 @@ constexpr Phrase kRemedies[] = {
      "`memory_limit` or `per_process_gpu_memory_fraction` in the program, or "
      "another process that was on the card at the start (see <monitor>)."},
     {"raise_limit", "jax !tpu",
-     "Most versions of JAX take 75% of the card unless told otherwise. If "
-     "nothing else needs the card, set `XLA_CLIENT_MEM_FRACTION=.95` (in older "
-     "versions, `XLA_PYTHON_CLIENT_MEM_FRACTION`)."},
+     "If the pool stopped at 75% of the card, set "
+     "`XLA_CLIENT_MEM_FRACTION=.95` "
+     "(in older JAX `XLA_PYTHON_CLIENT_MEM_FRACTION`; never both). The newest "
+     "JAX grows to the whole card, but only while neither is set."},
     {"raise_limit", "pytorch apple",
      "Close other programs. `PYTORCH_MPS_HIGH_WATERMARK_RATIO=0.0` lifts the "
      "limit, but the Mac then swaps and may freeze."},
@@ -206,6 +174,8 @@ constexpr Phrase kRemedies[] = {
      "Call `torch.xpu.empty_cache()` between the job's phases, so that "
      "long-lived tensors do not land in large idle segments."},
     {"place_better", "expandable_on|paged|malloc_async|apple", ""},
+    // Servers share memory between processes in ways that refuse such segments.
+    {"place_better", "server|has_rollouts|over_device", ""},
     {"place_better", "pytorch !no_expandable !windows",
      "Set `{<variable>|PYTORCH_CUDA_ALLOC_CONF}=expandable_segments:True`"
      "{<amd ?> (it needs ROCm 7)|<!variable ?> (PyTorch 2.1 or later)|}, which "
@@ -247,6 +217,8 @@ constexpr Phrase kRemedies[] = {
      "Set `XLA_PYTHON_CLIENT_ALLOCATOR=platform`, which takes exactly what "
      "each array needs but is much slower."},
 
+    {"release_graphs", "sglang",
+     "Lower `--cuda-graph-max-bs`, or <server_share>."},
     {"release_graphs", "pytorch vllm",
      "Pass `--enforce-eager` to vLLM, or lower `--gpu-memory-utilization` to "
      "leave room for the graphs."},
@@ -258,9 +230,8 @@ constexpr Phrase kRemedies[] = {
      "Release the private pools that are no longer needed, or let graphs that "
      "never run together share one."},
 
-    {"release_own", "pytorch vllm",
-     "Lower vLLM's `--gpu-memory-utilization`, to leave room for what it takes "
-     "outside the pool."},
+    {"release_own", "vllm|sglang|has_rollouts",
+     "Lower <server_share>, to leave room for what it takes outside the pool."},
     {"release_own", "pytorch apple",
      "Pad inputs to a few fixed shapes, since Metal keeps a compiled graph for "
      "each, and call `torch.mps.empty_cache()` between steps. If it still "
@@ -270,6 +241,9 @@ constexpr Phrase kRemedies[] = {
      "ONNX Runtime, CuPy), which may take most of the card at its start, and "
      "for many process groups or captured graphs."},
 
+    {"stop_others", "has_rollouts",
+     "If it is the rollout engine that holds it, lower <server_share>. If not, "
+     "see with <monitor> what {process <process> is|else is on the device}."},
     {"stop_others", "",
      "See with <monitor> what process <process> is, and stop it or pick "
      "another device. If it is a rank of this job, give each rank its own "
@@ -279,6 +253,10 @@ constexpr Phrase kRemedies[] = {
      "notebook, a run that crashed, or another rank on the same GPU; stop it, "
      "or pick another device. If there is none, a second framework in this "
      "process has taken the memory."},
+
+    {"look_at_the_card", "",
+     "Look with <monitor> just before the failure. If another process is on "
+     "the device, stop it or pick another device."},
 
     {"free_the_device", "pinned",
      "Free some RAM, or give the job's container more. Pinned memory cannot be "
@@ -309,7 +287,7 @@ constexpr Phrase kRemedies[] = {
     {"log_more", "onnxruntime",
      "Run again after `onnxruntime.set_default_logger_severity(0)`: the log "
      "then has the arena's limit and size."},
-    {"log_more", "apple|intel|host|malloc_async|vllm|comfyui", ""},
+    {"log_more", "apple|intel|host|malloc_async|server|application|verl", ""},
     {"log_more", "pytorch no_expandable !windows",
      "With PyTorch 2.1 or later, `python -m bfc run --watch script.py` shows "
      "who holds the memory."},
@@ -329,6 +307,14 @@ constexpr Phrase kRemedies[] = {
 
 }  // namespace
 
-std::span<const Phrase> Remedies() { return kRemedies; }
+std::span<const Phrase> Remedies() {
+  static const auto* const all = [] {
+    auto* rows =
+        new std::vector<Phrase>(std::begin(kRemedies), std::end(kRemedies));
+    rows->insert(rows->end(), JobRemedies().begin(), JobRemedies().end());
+    return rows;
+  }();
+  return *all;
+}
 
 }  // namespace bfc

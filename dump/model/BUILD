@@ -27,3 +27,14 @@ cc_library(
         "//allocator/state",
     ],
 )
+
+cc_library(
+    name = "tags",
+    srcs = ["tags.cc"],
+    hdrs = ["tags.h"],
+    visibility = ["//dump:__subpackages__"],
+    deps = [
+        "//allocator/state",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -48,6 +48,7 @@ cc_test(
         "causes_test.cc",
         "read_text.h",
         "retelling_test.cc",
+        "tracebacks_test.cc",
     ],
     data = [
         "//tests/data/logs",

@@ -90,7 +90,7 @@ const auto* const kCases = new std::vector<Case>{
   {"device-had-room-hip.log", "device_had_room", "The device was not full", "rocm-smi", {"131.2 GiB free", "do not tell"}, {"nvidia-smi", "ragment"}},
   {"device-had-room-wsl.log", "device_had_room", "The device was not full", "page file", {"6.50 GiB free"}, {"ragment"}},
   {"full-card-context.log", "exhausted", "The job has to shrink", "smaller batch", {"will not help"}, {"another process", "expandable"}},
-  {"full-card-small-idle.log", "fragmentation", "The job has to shrink", "smaller batch", {"96%", "max_split_size_mb"}, {"expandable"}},
+  {"full-card-small-idle.log", "fragmentation", "The device is full", "enable_tiling", {"5.00 GiB of the 5.25 GiB", "max_split_size_mb"}, {"expandable"}},
   {"held-outside-old-wording.log", "held_outside", "Something else holds", "nvidia-smi", {"63% of the device"}, {"ragment"}},
   {"held-outside-processes.log", "held_outside", "Other processes hold", "process 5121", {"5121 and 5790", "74%"}, {"ragment"}},
   {"host-pool-pinned.log", "unknown", "Pinned host memory ran out, not the GPU's", "Free some RAM", {}, {"smaller batch", "nvidia-smi"}},
@@ -101,8 +101,8 @@ const auto* const kCases = new std::vector<Case>{
   {"more-than-1eb.log", "request_exceeds_limit", "The size is absurd", "Print the shapes", {}, {"batch"}},
   {"mps-full.log", "exhausted", "The job has to shrink", "smaller batch", {"WATERMARK"}, {"nvidia-smi", "CUDA", "cuda"}},
   {"mps-other-allocations.log", "held_outside", "This process holds", "torch.mps.empty_cache", {"81%"}, {"nvidia-smi", "nother process"}},
-  {"no-figures-allocation-on-device.log", "unknown", "The GPU ran out", "resolution", {"cannot tell", "--disable-cuda-malloc"}, {}},
-  {"no-figures-cuda-error.log", "unknown", "The driver ran out of memory outside", "nvidia-smi", {"no figures"}, {}},
+  {"no-figures-allocation-on-device.log", "unknown", "The GPU's memory ran out", "resolution", {"no figures", "--disable-cuda-malloc"}, {}},
+  {"no-figures-cuda-error.log", "unknown", "The GPU's memory ran out", "nvidia-smi", {"no figures"}, {}},
   {"no-opening-words.log", "exhausted", "The job has to shrink", "smaller batch", {}, {}},
   {"nothing-failed-cublas.log", "unknown", "cuBLAS could not start", "TF_FORCE_GPU_ALLOW_GROWTH", {}, {"Nothing failed"}},
   {"numpy.log", "unknown", "The machine's RAM has no room", "shape", {"(120000, 120000)", "107.3 GiB"}, {"nvidia-smi"}},
@@ -319,21 +319,6 @@ TEST(AdviceTest, NamesOnlyASettingThatThisBuildHasAndLacks) {
               AllOf(HasSubstr("max_split_size_mb"), Not(HasSubstr("expand"))));
 }
 
-TEST(AdviceTest, FollowsWhereInTheJobItFailed) {
-  const auto first_advice = [](std::string_view frames) {
-    return ExplainText(
-               absl::StrCat(
-                   "Traceback (most recent call last):\n", frames,
-                   Torch("90.00 MiB", "9.00 MiB", "", "7.50 GiB", "9.00 MiB")))
-        .advice.at(0);
-  };
-  EXPECT_THAT(first_advice("  return self._apply(convert)\n"),
-              HasSubstr("smaller batch will not help"));
-  EXPECT_THAT(first_advice("  optimizer.step()\n"), HasSubstr("optimizer"));
-  EXPECT_THAT(first_advice("  optimizer.step(closure)\n line 4, in forward\n"),
-              StartsWith("Use a smaller batch"));
-}
-
 TEST(AdviceTest, AJobThatNeedsLittleOfAFullDeviceLooksForOthersFirst) {
   const auto first_advice = [](std::string_view allocated) {
     return ExplainText(absl::StrCat("Allocation on device 0 would exceed "
@@ -432,8 +417,8 @@ TEST(CausesTest, EveryOtherWordingIsUnderstood) {
        "BufferAssignment stats:\n total allocation: 12.00MiB\nPeak buffers:\n"
        "Buffer 1:\nSize: 6.00MiB\nEntry Parameter Subshape: f32[2]\n",
        "taken before this function ran"},
-      {"alloc.h:9 NCCL WARN Cuda failure 'out of memory'", "driver ran out"},
-      {"RuntimeError: Triton Error [CUDA]: out of memory", "driver ran out"},
+      {"alloc.h:9 NCCL WARN Cuda failure 'out of memory'", "GPU's memory"},
+      {"RuntimeError: Triton Error [CUDA]: out of memory", "GPU's memory"},
       {"Attempting to reserve 2.00G at the bottom of memory. That was not "
        "possible. There are 3.00G free, 0B reserved, and 1.00G reservable.",
        "Fragmentation"},

@@ -186,8 +186,8 @@ TEST(RetellingTest, AnAbsurdRefusalIsNotHarmless) {
 }
 
 TEST(RetellingTest, AJobThatDiedIsNeverToldThatNothingFailed) {
-  for (const char* end : {"Killed\n", "Aborted (core dumped)\n",
-                          "InternalError: Blas GEMM launch failed\n"}) {
+  for (const char* end :
+       {"Aborted (core dumped)\n", "ValueError: bad shape\n"}) {
     EXPECT_THAT(ReadText(absl::StrCat(kHarmless, end)).notes,
                 ElementsAre(AllOf(HasSubstr("error or was killed"),
                                   Not(HasSubstr("Nothing failed")))));

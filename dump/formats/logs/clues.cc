@@ -1,14 +1,16 @@
 #include "dump/formats/logs/clues.h"
 
-#include <algorithm>
 #include <array>
-#include <initializer_list>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "allocator/state/circumstances.h"
+#include "dump/model/tags.h"
 #include "re2/re2.h"
 #include "re2/set.h"
 
@@ -19,8 +21,18 @@ struct Sign {
   const char* pattern = nullptr;
   std::optional<Clue> clue;
   Platform platform = Platform::kUnknown;
+  std::string_view tag;
+  std::optional<bool> is_loading;
+  bool counts_parameters = false;
   bool died = false;
 };
+
+constexpr const char* kTrainable =
+    R"((?:Number of trainable parameters =|[Tt]rainable params:|)"
+    R"(Trainable parameters =) ([\d,]{7,19})\b)";
+
+#define BFC_LOADING \
+  R"(Loading (weights|(\w+ )?checkpoint shards|pipeline components\.*): +)"
 
 constexpr auto kSigns = std::to_array<Sign>({
     {R"(File \\?"([A-Za-z]:\\|/mnt/[c-e]/)|\\site-packages\\|/usr/lib/wsl/)",
@@ -32,6 +44,23 @@ constexpr auto kSigns = std::to_array<Sign>({
     {"expandable_segments not supported", Clue::kNoExpandableSegments},
     {R"(ALLOC_CONF["'\]]* ?[=:] ?["']?[\w:.,]*max_split_size_mb:\d)",
      Clue::kMaxSplitSizeOn},
+    {R"(EngineCore|VllmWorker|vLLM API server version)", Clue::kVllm},
+    {.pattern = R"(source=\w+\.go:\d|\bollama(\[\d+\]:| run | serve)|)"
+                R"(llama runner process)",
+     .tag = "ollama"},
+    {.pattern = R"(Scheduler hit an exception|sglang\.launch_server)",
+     .tag = "sglang"},
+    {.pattern = R"(\(WorkerDict pid=|verl\.trainer\.main)", .tag = "verl"},
+    {.pattern = R"(mlx[_.]lm|mlx[_.]vlm|\[METAL\]|\[metal::)", .tag = "mlx"},
+    {.pattern = R"(ggml_metal|llama_(model_load|context|decode))",
+     .tag = "llama_cpp"},
+    {.pattern =
+         R"((?i:deepspeed|\bfsdp|megatron|8.?bit|adafactor|\bsgd\b|galore))",
+     .tag = "may_hold_less_state"},
+    {.pattern = BFC_LOADING R"(\d\d?%|Failed to load model - not enough)",
+     .is_loading = true},
+    {.pattern = BFC_LOADING "100%", .is_loading = false},
+    {.pattern = kTrainable, .counts_parameters = true},
     {.pattern = R"(rocm_\w+\.cc|ROCM_ERROR|ROCMExecutionProvider|/opt/rocm)",
      .platform = Platform::kAmd},
     {.pattern = "intel_extension_for_|itex/core", .platform = Platform::kIntel},
@@ -42,6 +71,18 @@ constexpr auto kSigns = std::to_array<Sign>({
                 R"(Exited with|[Kk]ernel (has )?(died|[Rr]estart))",
      .died = true},
 });
+
+#undef BFC_LOADING
+
+constexpr LazyRE2 kCount = {kTrainable, RE2::Latin1};
+
+uint64_t TrainableIn(std::string_view line) {
+  std::string digits;
+  RE2::PartialMatch(line, *kCount, &digits);
+  std::erase(digits, ',');
+  uint64_t count = 0;
+  return absl::SimpleAtoi(digits, &count) ? count : 0;
+}
 
 const RE2::Set& Signs() {
   static const RE2::Set* const signs = [] {
@@ -65,33 +106,21 @@ void Setting::Notice(std::string_view line) {
     const Sign& sign = kSigns[index];
     if (sign.clue) clues.Add(*sign.clue);
     if (sign.platform != Platform::kUnknown) platform = sign.platform;
+    if (!sign.tag.empty()) tags.insert(sign.tag);
+    is_loading = sign.is_loading.value_or(is_loading);
+    if (sign.counts_parameters) trainable_parameters = TrainableIn(line);
     died |= sign.died;
   }
 }
 
-Clues CluesInTraceback(std::string_view traceback) {
-  const auto has = [traceback](std::initializer_list<std::string_view> marks) {
-    return std::ranges::any_of(marks, [traceback](std::string_view mark) {
-      return absl::StrContains(traceback, mark);
-    });
-  };
-  Clues clues;
-  if (has({"/vllm/", "EngineCore", "VllmWorker"})) clues.Add(Clue::kVllm);
-  // Trainers call the model from within the optimizer's step, and offloading
-  // loads weights from within the model.
-  if (has({",inbackward", "run_backward("})) {
-    clues.Add(Clue::kInBackwardPass);
-  } else if (has({",ingenerate", ".generate("})) {
-    clues.Add(Clue::kGenerating);
-  } else if (has({",inforward", "_call_impl"})) {
-    return clues;
-  } else if (has({",in_init_group", "optimizer.step(", "_tensor_adam"})) {
-    clues.Add(Clue::kInOptimizerStep);
-  } else if (has({"._apply(", "from_pretrained", ",inload_model",
-                  "load_state_dict", ",increate_weights", "torch.load("})) {
-    clues.Add(Clue::kLoadingWeights);
+void Setting::Describe(Circumstances& told) const {
+  told.clues.Add(clues);
+  if (is_loading) told.clues.Add(Clue::kLoadingWeights);
+  if (told.platform == Platform::kUnknown) told.platform = platform;
+  for (const std::string_view tag : tags) AddTags(tag, told);
+  if (trainable_parameters != 0) {
+    AddTags(absl::StrCat("trainable=", trainable_parameters), told);
   }
-  return clues;
 }
 
 }  // namespace bfc::internal::logs

@@ -285,7 +285,7 @@ std::optional<Fact> ReadPicture(Parse& parse) {
     return std::nullopt;
   }
   parse.cursor.Skip(parse.begin + kCells - parse.cursor.at());
-  return Picture{};
+  return Picture{.full = std::ranges::count(cells, '_') <= 3};
 }
 
 constexpr std::array kShapes = std::to_array<Shape>({

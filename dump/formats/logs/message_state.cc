@@ -20,6 +20,7 @@
 #include "dump/formats/logs/cursor.h"
 #include "dump/formats/logs/pattern.h"
 #include "dump/formats/logs/wordings.h"
+#include "dump/model/tags.h"
 
 namespace bfc::internal::logs {
 namespace {
@@ -118,6 +119,23 @@ void ReadPool(const Match& match, State& state) {
   }
 }
 
+// Only there does the driver move what does not fit to RAM, or give a card's
+// size as on its box. A card may be that size by chance, so that counts only
+// where nothing else explains a refusal.
+bool LooksLikeWindows(const State& state) {
+  constexpr uint64_t kGiB = 1 << 30;
+  const Figures& stated = state.stated;
+  if (!stated.device_bytes || !stated.pool_bytes) return false;
+  const ByteRange card = *stated.device_bytes;
+  if (stated.pool_bytes->low > card.high) return true;
+  return state.circumstances.platform == Platform::kNvidia &&
+         state.framework == Framework::kPyTorch && card.high < 49 * kGiB &&
+         (card.high + kGiB / 100) % kGiB < kGiB / 50 &&
+         stated.device_free_bytes && stated.failed_request_bytes &&
+         (*stated.device_free_bytes - *stated.failed_request_bytes).low >
+             card.high / 32;
+}
+
 void ReadDevice(const Match& match, State& state) {
   Figures& stated = state.stated;
   Figure& card = stated.device_bytes = FigureOf(match, "card");
@@ -137,16 +155,12 @@ void ReadDevice(const Match& match, State& state) {
         "says that ",
         FormatFigure(*free), " is free on a device of ", FormatFigure(*card),
         ". ROCm does this on processors that share their memory with the GPU.");
-    state.circumstances.remedies = {
-        "See with <monitor> how much the device really has, and try a newer "
-        "driver.",
-        "<shrink>"};
+    AddTags("misread_device", state.circumstances);
     free.reset();
     card.reset();
   }
-  // Only there does the driver move what does not fit to RAM.
-  if (card && stated.pool_bytes && stated.pool_bytes->low > card->high &&
-      match.Find("own") == nullptr && match.Find("process") == nullptr) {
+  if (match.Find("own") == nullptr && match.Find("process") == nullptr &&
+      LooksLikeWindows(state)) {
     state.circumstances.clues.Add(Clue::kWindows);
   }
 
@@ -213,12 +227,13 @@ void ReadProcesses(const Match& match, State& state) {
     if (field.name != "process" && field.name != "own") continue;
     if (!IsReal(field)) {
       told.clues.Add(Clue::kWindows);  // WSL's driver does not know.
-    } else if (field.name == "process") {
+    } else if (field.name == "process" && field.value->high != 0) {
       told.other_processes.push_back({id, *field.value});
     }
   }
   Figure own = FigureOf(match, "own");
-  if (match.Find("own") == nullptr) {
+  // In a container the driver's list may lack this process.
+  if (!own || own->high == 0) {
     own = TakeOwnEntry(stated, told.other_processes);
   }
 
@@ -267,9 +282,7 @@ std::optional<std::string> Fill(std::string_view& text, const Match& match) {
       const std::string_view quote = text.substr(1, text.find('>') - 1);
       const size_t space = quote.find(' ');
       const Field* field = match.Find(quote.substr(0, space));
-      if (quote == "monitor" || quote == "shrink") {
-        absl::StrAppend(&filled, "<", quote, ">");
-      } else if (field == nullptr) {
+      if (field == nullptr) {
         whole = false;
       } else if (space == std::string_view::npos && !field->text.empty()) {
         filled += field->text;
@@ -301,11 +314,7 @@ void ReadWords(const Wording& wording, Match match, State& state) {
     return Fill(text, match).value_or("");
   };
   state.circumstances.meaning += fill(wording.meaning);
-  for (const std::string_view remedy : wording.remedies) {
-    if (std::string text = fill(remedy); !text.empty()) {
-      state.circumstances.remedies.push_back(std::move(text));
-    }
-  }
+  AddTags(fill(wording.tags), state.circumstances);
 }
 
 }  // namespace

@@ -11,11 +11,12 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "nlohmann/json.hpp"
 
 namespace bfc::internal::logs {
 namespace {
@@ -39,6 +40,7 @@ constexpr auto kStandIns =
         {"\u2009", " "},
         {"\u202F", " "},
         {"\u3000", " "},
+        {"\u258E", ""},  // A terminal's quote mark.
         {"\u200B", ""},
         {"\uFEFF", ""},
     });
@@ -79,14 +81,13 @@ std::optional<std::vector<JsonValue>> JsonValuesOf(std::string_view line) {
   }
 }
 
+// A string that is cut within an escape, or is no UTF-8, stays as it is.
 std::string Unescape(std::string_view escaped) {
-  // What JSON has and C lacks: "\/", and surrogates, which we have no use for.
-  const std::string c_string = absl::StrReplaceAll(
-      escaped,
-      {{"\\\\", "\\\\"}, {"\\/", "/"}, {"\\ud", "\\u0"}, {"\\uD", "\\u0"}});
-  std::string text;
-  if (!absl::CUnescape(c_string, &text)) text = escaped;
-  return text;
+  absl::ConsumeSuffix(&escaped, "\r");
+  const nlohmann::json text =
+      nlohmann::json::parse(absl::StrCat("\"", escaped, "\""), nullptr,
+                            /*allow_exceptions=*/false);
+  return text.is_string() ? text.get<std::string>() : std::string(escaped);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "dump/formats/logs/clues.h"
+#include "dump/formats/logs/guesses.h"
 
 namespace bfc::internal::logs {
 
@@ -110,7 +111,9 @@ struct Statistic {
   ByteRange value;
 };
 
-struct Picture {};
+struct Picture {
+  bool full = false;  // Hardly a cell is free.
+};
 
 struct Wording;
 
@@ -179,6 +182,7 @@ struct Log {
   // What the lines' prefixes say besides time and place, such as "[rank1]:".
   std::vector<std::string> processes;
   Setting setting;
+  BestGuess guess;
 };
 
 }  // namespace bfc::internal::logs

@@ -22,15 +22,17 @@
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 #include "dump/formats/logs/arenas.h"
-#include "dump/formats/logs/asides.h"
 #include "dump/formats/logs/clues.h"
 #include "dump/formats/logs/copies.h"
 #include "dump/formats/logs/dump.h"
 #include "dump/formats/logs/order.h"
 #include "dump/formats/logs/records.h"
+#include "dump/formats/logs/secondary_messages.h"
+#include "dump/formats/logs/traceback.h"
 #include "dump/formats/logs/wordings.h"
 #include "dump/formats/parts/limits.h"
 #include "dump/model/contents.h"
+#include "dump/model/tags.h"
 
 namespace bfc::internal::logs {
 namespace {
@@ -75,6 +77,8 @@ struct Report {
   bool raised = false;
   double clock = -1;  // Of its last telling.
   Clues clues;        // Of all its tellings.
+  const State* fullest_traceback = nullptr;
+  bool pictured_full = false;
   std::vector<const Message*> warnings;
 
   std::optional<ByteRange> Request() const {
@@ -140,7 +144,7 @@ class Gatherer {
   void Add(const Record& record) {
     if (const auto* message = record.As<Message>()) {
       if (message->wording && message->wording->role != Role::kFailure) {
-        asides_.Add(record);
+        secondary_.Add(record);
       } else {
         AddMessage(record, *message);
       }
@@ -157,7 +161,7 @@ class Gatherer {
   size_t size() const { return reports_.size(); }
 
   void Finish(Contents& contents) && {
-    std::vector<Asides::Told> failures;
+    std::vector<SecondaryMessages::Told> failures;
     for (Report& report : reports_) {
       if (report.dump && !report.dump->header && !report.dump->HasFigures() &&
           !report.message) {
@@ -166,17 +170,20 @@ class Gatherer {
       failures.emplace_back(report.process, Finish(report));
     }
     const Setting& setting = log_.setting;
-    asides_.AddFailures(
-        log_,
-        setting.died || (setting.lines <= kLinesOfAPaste && tolerated_ == 0),
-        failures);
+    const bool ended_badly =
+        setting.died || (setting.lines <= kLinesOfAPaste && tolerated_ == 0);
+    secondary_.AddFailures(log_, ended_badly, failures);
+    if (failures.empty()) {
+      if (std::optional<State> guess = log_.guess.Failure(ended_badly)) {
+        setting.Describe(guess->circumstances);
+        contents.states.push_back(*std::move(guess));
+      }
+    }
     for (auto& [process, state] : failures) {
       const std::string& label = log_.processes[process];
       const bool has_both = !label.empty() && !state.origin.empty();
       state.origin = absl::StrCat(label, has_both ? " " : "", state.origin);
-      Circumstances& told = state.circumstances;
-      told.clues.Add(setting.clues);
-      if (told.platform == Platform::kUnknown) told.platform = setting.platform;
+      setting.Describe(state.circumstances);
       contents.states.push_back(std::move(state));
     }
     AddNotes(contents);
@@ -217,10 +224,13 @@ class Gatherer {
       report = &reports_.emplace_back(Report{.process = record.process,
                                              .dump = std::make_unique<Dump>(),
                                              .interrupted = interrupts});
-      report->warnings = asides_.TakeWarnings(record.process);
+      report->warnings = secondary_.TakeWarnings(record.process);
     }
     report->dump->Add(record);
     report->place = place;
+    if (const auto* picture = record.As<Picture>()) {
+      report->pictured_full = picture->full;
+    }
     has_dump_ |= report->dump->header || report->dump->HasFigures();
   }
 
@@ -280,10 +290,14 @@ class Gatherer {
       // It may name any of the failures before it.
       if (message.form == Form::kTensor && has_dump_) return;
       report = &reports_.emplace_back(Report{.process = record.process});
-      report->warnings = asides_.TakeWarnings(record.process);
+      report->warnings = secondary_.TakeWarnings(record.process);
     }
     report->clock = record.clock;
     report->clues.Add(message.state->circumstances.clues);
+    if (!report->fullest_traceback ||
+        message.state->failed_stack > report->fullest_traceback->failed_stack) {
+      report->fullest_traceback = message.state.get();
+    }
     if (message.telling != Telling::kEcho) {
       const bool logged = message.telling == Telling::kLogged ||
                           (message.telling == Telling::kUnclear && is_new);
@@ -333,7 +347,11 @@ class Gatherer {
       cut_messages_ += report.message->cut;
     }
     state.circumstances.clues.Add(report.clues);
-    Asides::Explain(report.warnings, state);
+    if (report.fullest_traceback) {
+      KeepFullerTraceback(*report.fullest_traceback, state);
+    }
+    if (report.pictured_full) AddTags("pictured_full", state.circumstances);
+    SecondaryMessages::Explain(report.warnings, state);
     if (!state.stated.failed_request_bytes) {
       state.circumstances.meaning =
           "This is part of the dump that the allocator prints when a request "
@@ -365,7 +383,7 @@ class Gatherer {
 
   // For a log that names no failure.
   void AddWarnings(Contents& contents) const {
-    std::vector<std::string> sentences = asides_.LooseWarnings();
+    std::vector<std::string> sentences = secondary_.LooseWarnings();
     const bool is_harmless = sentences.empty() && !log_.setting.died;
     if (tolerated_ > 0) {
       sentences.push_back(absl::StrCat(
@@ -393,7 +411,7 @@ class Gatherer {
   std::deque<Report> reports_;
   absl::flat_hash_map<Writer, Report*> writing_;
   absl::flat_hash_map<uint32_t, Arenas> arenas_;
-  Asides asides_;
+  SecondaryMessages secondary_;
   bool has_dump_ = false;
   bool has_bfc_error_ = false;
 

@@ -25,6 +25,8 @@
 #include "dump/formats/logs/prefix.h"
 #include "dump/formats/logs/records.h"
 #include "dump/formats/logs/shapes.h"
+#include "dump/formats/logs/traceback.h"
+#include "dump/formats/logs/wordings.h"
 #include "dump/formats/parts/limits.h"
 
 namespace bfc::internal::logs {
@@ -98,6 +100,7 @@ struct Found {
   Fact fact;
   size_t line = 0;
   size_t begin = 0;
+  size_t end = 0;
   size_t previous_end = 0;
   uint64_t digest = 0;
 };
@@ -146,6 +149,20 @@ Prefix PrefixOf(const Found& found, const Passage& passage,
     prefix.process = std::move(outer);
   }
   return prefix;
+}
+
+void ReadTracebacks(const Passage& passage, const std::vector<Found>& all) {
+  size_t next_message = passage.text().size();
+  for (auto found = all.rbegin(); found != all.rend(); ++found) {
+    const auto* message = std::get_if<Message>(&found->fact);
+    if (message == nullptr) continue;
+    if (!message->wording || !message->wording->told_by_bystander) {
+      State& state = *message->state;
+      ReadTraceback(passage, found->previous_end, found->begin, state);
+      ReadLaterTraceback(passage, found->end, next_message, state);
+    }
+    next_message = found->begin;
+  }
 }
 
 bool SaysHowItIsTold(const Fact& fact) {
@@ -242,6 +259,35 @@ void Scanner::ScanBlock(size_t end) {
     }
   }
   Keep(best);
+  if (needs_guess_) Guess(best, end);
+}
+
+void Scanner::Guess(const Reading& reading, size_t end) {
+  const Passage& passage = reading.passage;
+  const std::vector<Passage::Piece>& pieces = passage.pieces();
+  // Where the last record before each line ends.
+  std::vector<size_t> record_end(pieces.size());
+  std::vector<bool> in_record(pieces.size());
+  for (const Found& found : reading.found) {
+    const size_t last = passage.PieceAt(found.end - 1);
+    // A paste may have a whole traceback and its error on one line.
+    if (std::holds_alternative<Traceback>(found.fact)) {
+      record_end[last] = found.end;
+      continue;
+    }
+    for (size_t i = passage.PieceAt(found.begin); i <= last; ++i) {
+      in_record[i] = true;
+      record_end[i] = found.end;
+    }
+  }
+  size_t earliest = 0;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    earliest = std::max(earliest, record_end[i]);
+    const size_t line = pieces[i].line - lines_.data();
+    if (!in_record[i] && line >= first_unread_ && line < end) {
+      log_.guess.Notice(passage, i, earliest);
+    }
+  }
 }
 
 Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
@@ -282,7 +328,7 @@ Scanner::Reading Scanner::Read(const Layout& layout, size_t end) {
     }
     if (is_ours) {
       reading.found.push_back(
-          {std::move(*fact), line, parse.begin, previous_end,
+          {std::move(*fact), line, parse.begin, parse.cursor.at(), previous_end,
            absl::HashOf(
                text.substr(parse.begin, parse.cursor.at() - parse.begin))});
     }
@@ -296,6 +342,7 @@ void Scanner::Keep(Reading& reading) {
   if (!std::ranges::is_sorted(reading.found, {}, &Found::line)) {
     std::ranges::stable_sort(reading.found, {}, &Found::line);
   }
+  ReadTracebacks(reading.passage, reading.found);
   const Wrapping wrapping(reading.passage, reading.crossed);
   for (Found& found : reading.found) {
     std::string text;
@@ -309,6 +356,12 @@ void Scanner::Keep(Reading& reading) {
                   found.digest};
     const bool is_failure = record.As<Header>() || record.As<Message>();
     failures_ += is_failure;
+    const Message* message = record.As<Message>();
+    const Wording* wording = message ? message->wording : nullptr;
+    if (is_failure && (!wording || wording->role == Role::kFailure)) {
+      needs_guess_ = false;
+    }
+
     // Lists show their direction by themselves.
     if (is_failure || record.As<Picture>()) record.clock = ClockOf(text);
     log_.records.push_back(std::move(record));

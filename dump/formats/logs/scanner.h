@@ -33,6 +33,8 @@ class Scanner {
   void ScanBlock(size_t end);
   Reading Read(const Layout& layout, size_t end);
   void Keep(Reading& reading);
+  // Shows the lines before `end` that are in no record to the log's guess.
+  void Guess(const Reading& reading, size_t end);
   // The line that starts the last `bytes` before line `end`.
   size_t StepBack(size_t end, size_t bytes) const;
 
@@ -46,6 +48,7 @@ class Scanner {
 
   Log log_;
   size_t failures_ = 0;
+  bool needs_guess_ = true;
   absl::flat_hash_map<std::string, uint32_t> processes_;
 };
 

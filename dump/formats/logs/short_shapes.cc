@@ -11,7 +11,6 @@
 #include "absl/strings/match.h"
 #include "allocator/state/circumstances.h"
 #include "allocator/state/state.h"
-#include "dump/formats/logs/clues.h"
 #include "dump/formats/logs/message_state.h"
 #include "dump/formats/logs/pattern.h"
 #include "dump/formats/logs/records.h"
@@ -20,8 +19,6 @@
 
 namespace bfc::internal::logs {
 namespace {
-
-constexpr size_t kLongestTraceback = 16 << 10;
 
 // One place at which one wording may begin.
 struct Opening {
@@ -83,9 +80,9 @@ std::optional<Fact> ReadShortMessage(Parse& parse) {
                      .cut = parse.damaged,
                      .wording = wording};
   message.state = std::make_unique<State>(StateOf(*wording, *std::move(match)));
-  Circumstances& told = message.state->circumstances;
-  told.clues.Add(CluesInTraceback(parse.Context(kLongestTraceback)));
-  if (wording->framework == Framework::kJax) ReadBufferTable(parse, told);
+  if (wording->framework == Framework::kJax) {
+    ReadBufferTable(parse, message.state->circumstances);
+  }
   return message;
 }
 

@@ -24,26 +24,6 @@ namespace {
   "|PYTORCH_HIP_ALLOC_CONF <variable=PYTORCH_HIP_ALLOC_CONF> <platform=amd>" \
   "|PYTORCH_ALLOC_CONF <variable=PYTORCH_ALLOC_CONF>|}|}"
 
-constexpr std::string_view kLookAtTheCard =
-    "Look with <monitor> just before the failure. If another process is on "
-    "the device, stop it or pick another device.";
-constexpr std::string_view kGiveMoreRam =
-    "Close other programs, or give the job or its container more RAM.";
-constexpr std::string_view kHoldLessInRam =
-    "Hold less in RAM: load data in pieces, use fewer workers, or look for a "
-    "list or cache that grows.";
-constexpr std::string_view kLetDataSpill =
-    "Work in smaller partitions, or let the data spill to RAM "
-    "(`CUDF_SPILL=on`, or managed memory).";
-constexpr std::string_view kShrinkTheEngine =
-    "Build the engine for smaller largest shapes, or with a smaller "
-    "workspace, and make fewer execution contexts at once.";
-constexpr std::string_view kLeaveRoomForLibraries =
-    "Leave room outside the pool: in TensorFlow set "
-    "`TF_FORCE_GPU_ALLOW_GROWTH=true`, and in JAX lower "
-    "`XLA_PYTHON_CLIENT_MEM_FRACTION`. A smaller batch does not help, since "
-    "the pool takes its share at the start.";
-
 // Where several match at one place, the longest match wins.
 constexpr auto kWordings = std::to_array<Wording>({
     // PyTorch's caching allocator, from 2.1 on.
@@ -82,16 +62,22 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The job's own cap stopped it: the request would have passed "
                 "`per_process_memory_fraction`, and `throw_on_cudamalloc_oom` "
                 "refuses it without first emptying the cache.",
-     .remedies = {"Raise `per_process_memory_fraction`, or turn "
-                  "`throw_on_cudamalloc_oom` off.",
-                  "Use a smaller batch or shorter inputs."}},
+     .tags = "preemptive_cap"},
     {.pattern = "{" BFC_TORCH_FAILS "}",
      .framework = Framework::kPyTorch,
      .role = Role::kSuspect,
      .meaning = "PyTorch ran out of memory on the device. The figures that "
                 "tell why are not in this text.",
-     .remedies = {"Give bfc the whole message, from \"Tried to allocate\" to "
-                  "\"reserved by PyTorch\"."}},
+     .tags = "no_figures figures_cut_off"},
+
+    {.pattern = "{memory allocation|memory mapping} failed with OOM on device "
+                "<#device> while trying to {allocate|map} <#bytes> bytes "
+                "(free: <#device_free>, total: <#card>)",
+     .role = Role::kWarning,
+     .meaning = "PyTorch warned that the device refused <bytes bytes> with "
+                "<device_free bytes> of <card bytes> free. It then empties its "
+                "cache and retries: if no error follows, the job survived, at "
+                "the edge of the card."},
 
     // PyTorch's other allocators.
     {.pattern = "MPS backend out of memory $^(MPS allocated: <in_use> <idle=0>,"
@@ -104,9 +90,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .framework = Framework::kPyTorch,
      .meaning = "One tensor of <request> is more than Metal allows for one "
                 "buffer on this Mac, however much memory is free.",
-     .remedies = {"Use smaller inputs or a smaller batch, or compute that "
-                  "tensor in slices. Attention grows with the square of the "
-                  "length or resolution."}},
+     .tags = "metal_buffer"},
     {.pattern = "Allocation on device {<#device>|} would exceed allowed memory"
                 "<clue=malloc_async> $~^Currently allocated: <in_use>"
                 "~Requested: <request> ~Device limit: <card>"
@@ -121,31 +105,21 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The GPU ran out of memory under PyTorch's cudaMallocAsync "
                 "backend. This build cuts the message before its figures, so "
                 "it cannot tell why.",
-     .remedies = {"<shrink>", kLookAtTheCard,
-                  "For the figures, run once with PyTorch's own allocator: "
-                  "remove `backend:cudaMallocAsync` from its settings (in "
-                  "ComfyUI, pass `--disable-cuda-malloc`)."}},
+     .tags = "no_figures async_figures_cut_off"},
     {.pattern = "DefaultCPUAllocator: can't allocate memory: you tried to "
                 "allocate <request> <refused=1>",
      .platform = Platform::kHost,
      .framework = Framework::kPyTorch,
      .meaning = "The machine's RAM ran out, not the GPU's memory: the system "
                 "refused <request> for a tensor on the CPU.",
-     .remedies = {"If that is more than the machine has, check the tensor's "
-                  "shape, and compute it in slices or use a smaller batch.",
-                  kHoldLessInRam, kGiveMoreRam}},
+     .tags = "ram one_tensor_in_ram"},
     {.pattern = "DefaultCPUAllocator: not enough memory: you tried to allocate "
                 "<request> <refused=1>",
      .platform = Platform::kHost,
      .framework = Framework::kPyTorch,
      .meaning = "The machine's RAM ran out, not the GPU's memory: the system "
                 "refused <request> for a tensor on the CPU.",
-     .remedies = {"If that is small beside the machine's RAM, then RAM and "
-                  "page file were full already: on Windows, enlarge the page "
-                  "file, and close other programs.",
-                  "If it is large, check the tensor's shape, and compute it in "
-                  "slices or use a smaller batch.",
-                  kHoldLessInRam}},
+     .tags = "ram one_tensor_in_ram page_file"},
     {.pattern = "PyTorch CUDA memory summary, device ID <#device>"
                 "<no_request=1> ~CUDA OOMs: <#ooms>"
                 "~~Allocated memory \\| <in_use> \\| <peak>"
@@ -171,28 +145,21 @@ constexpr auto kWordings = std::to_array<Wording>({
      .role = Role::kSymptom,
      .meaning = "bfc's own allocator ran out of memory. Its error says why, "
                 "and has no more figures than that.",
-     .remedies = {"Run the job with `bfc run --dump state.pb`, and analyze "
-                  "that file to see who holds the memory."}},
+     .tags = "bfc_figures_cut_off"},
 
     // Outside any pool.
-    {.pattern = "{CUDA error <platform=nvidia>|CUDA runtime error (2) "
-                "<platform=nvidia>|cuda runtime error (2) <platform=nvidia>"
+    {.pattern = "{CUDA error <platform=nvidia>|CUDA Error <platform=nvidia>"
+                "|CUDA runtime error (2) <platform=nvidia>|cuda runtime error "
+                "(2) <platform=nvidia>"
                 "|CUDA failure 2 <platform=nvidia>|Cuda failure {2|} "
                 "<platform=nvidia>|Triton Error [CUDA] <platform=nvidia>"
                 "|HIP error <platform=amd>|ROCm error <platform=amd>}"
                 "{:|'} out of memory",
      .role = Role::kSymptom,
-     .meaning = "The driver ran out of memory outside the framework's pool: "
-                "for a context, a library, pinned host memory or a graph. The "
-                "message has no figures, so it cannot tell which.",
-     .remedies = {"Look with <monitor> just before the failure. If the job "
-                  "fails at its start, the device is most likely full of "
-                  "another process, or every rank is using device 0.",
-                  "If it fails later, its own pool has left the driver too "
-                  "little: use a smaller batch, or free the pool's cache "
-                  "first.",
-                  "If the device has room, suspect pinned host memory: turn "
-                  "`pin_memory` off, above all under WSL."}},
+     .meaning = "The GPU's memory ran out, and the message has no figures. If "
+                "the job had only just started, most likely another process "
+                "holds the device; if not, the job itself filled it.",
+     .tags = "no_figures driver"},
     {.pattern = "CUDA driver error: out of memory",
      .platform = Platform::kNvidia,
      .framework = Framework::kPyTorch,
@@ -200,20 +167,14 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The driver ran out of memory in a direct call, most often "
                 "while mapping pages for expandable segments. The message has "
                 "no figures.",
-     .remedies = {kLookAtTheCard,
-                  "If `expandable_segments` is on, run once without it: the "
-                  "error then has figures, or goes away."}},
+     .tags = "no_figures driver mapping"},
     {.pattern = "{CUBLAS_STATUS_ALLOC_FAILED <platform=nvidia>"
                 "|HIPBLAS_STATUS_ALLOC_FAILED <platform=amd>} when calling",
      .framework = Framework::kPyTorch,
      .role = Role::kSymptom,
      .meaning = "The BLAS library found no memory to start with, outside "
                 "PyTorch's pool. The message has no figures.",
-     .remedies = {kLookAtTheCard,
-                  "If the job fills the device by itself, use a smaller batch "
-                  "or model.",
-                  "If the device has room, an earlier kernel has failed, often "
-                  "on an index out of range: run once on the CPU to see it."}},
+     .tags = "no_figures driver blas"},
     {.pattern = "failed to create cublas handle: {CUBLAS_STATUS_ALLOC_FAILED"
                 "|CUBLAS_STATUS_NOT_INITIALIZED|the resource allocation failed"
                 "|cublas error|the library was not initialized}",
@@ -221,14 +182,14 @@ constexpr auto kWordings = std::to_array<Wording>({
      .role = Role::kSymptom,
      .meaning = "cuBLAS could not start, which nearly always means that no "
                 "memory was left for it outside the framework's pool.",
-     .remedies = {kLeaveRoomForLibraries, kLookAtTheCard}},
+     .tags = "library_start"},
     {.pattern = "{Could not|could not} create cudnn handle:"
                 "CUDNN_STATUS_{ALLOC_FAILED|INTERNAL_ERROR}",
      .platform = Platform::kNvidia,
      .role = Role::kSymptom,
      .meaning = "cuDNN could not start, which most often means that no memory "
                 "was left for it outside the framework's pool.",
-     .remedies = {kLeaveRoomForLibraries, kLookAtTheCard}},
+     .tags = "library_start"},
     {.pattern = "{CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation"
                 "|CUBLAS_STATUS_ALLOC_FAILED|CUDNN_STATUS_ALLOC_FAILED"
                 "|CUFFT_ALLOC_FAILED|CUSOLVER_STATUS_ALLOC_FAILED"
@@ -238,9 +199,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .role = Role::kSuspect,
      .meaning = "The driver or one of its libraries was refused memory on the "
                 "device. The message has no figures, so it cannot tell why.",
-     .remedies = {kLookAtTheCard,
-                  "If the job fills the device by itself, use smaller inputs, "
-                  "or let its framework's pool take less."}},
+     .tags = "no_figures"},
 
     // XLA and TensorFlow. Their usual errors are in message_shapes.cc.
     {.pattern = "Ran out of memory in memory space hbm. Used <request> of "
@@ -255,8 +214,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .framework = Framework::kJax,
      .meaning = "One kernel needs more of the TPU's small on-chip memory "
                 "(vmem) than there is. The main memory was not full.",
-     .remedies = {"Use smaller blocks in that kernel, or raise its "
-                  "`vmem_limit_bytes`."}},
+     .tags = "vmem"},
     {.pattern = "Attempting to {allocate|reserve} <request>"
                 "{at the bottom of memory|}. That was not possible. $There are "
                 "<idle> free {, <kept> reserved, and <hole> reservable"
@@ -297,56 +255,133 @@ constexpr auto kWordings = std::to_array<Wording>({
      .platform = Platform::kNvidia,
      .framework = Framework::kTensorFlow,
      .role = Role::kPrelude},
+    {.pattern = "Dst tensor is not initialized",
+     .framework = Framework::kTensorFlow,
+     .role = Role::kSequel,
+     .meaning = "The GPU had no room for an array that was copied to it whole: "
+                "that is what \"Dst tensor is not initialized\" means. Usually "
+                "it is the entire data set, given to `fit` or `predict`.",
+     .tags = "whole_array"},
+
+    // Loaders of models.
+    {.pattern = "{Some modules are dispatched on the CPU or the disk"
+                "|You are trying to offload the whole model to the disk"
+                "|We need an `offload_dir` to dispatch this model"
+                "|The current `device_map` had weights offloaded to the disk}",
+     .library = "Transformers",
+     .role = Role::kSymptom,
+     .meaning = "The model's weights do not fit in the GPU's free memory, so "
+                "the loader put some of them elsewhere, and then refused to go "
+                "on. No batch size or allocator setting changes that.",
+     .tags = "dispatched"},
+
+    // Kernels and other drivers.
+    {.pattern = "out of resource: shared memory, Required: <#needs>, Hardware "
+                "limit: <#has>",
+     .library = "Triton",
+     .meaning = "One Triton kernel needs <needs bytes> of the GPU's small "
+                "on-chip shared memory, and this card has <has bytes>. The "
+                "main memory was not full.",
+     .tags = "on_chip"},
+    {.pattern = "kIOGPUCommandBufferCallbackErrorOutOfMemory",
+     .platform = Platform::kApple,
+     .library = "Metal",
+     .role = Role::kSymptom,
+     .meaning = "Metal ran out of the share of the Mac's unified memory that "
+                "the GPU may use. The message has no figures.",
+     .tags = "metal"},
+    {.pattern = "Attempting to allocate <request> which is greater than the "
+                "maximum allowed buffer size of <#most>",
+     .platform = Platform::kApple,
+     .library = "MLX",
+     .meaning = "One array of <request> is more than the <most bytes> that "
+                "Metal allows for one buffer on this Mac.",
+     .tags = "metal_buffer"},
+    {.pattern = "Could not allocate tensor with <request>. There is not enough "
+                "GPU video memory available",
+     .library = "DirectML",
+     .meaning = "The GPU had no room for a tensor of <request>. DirectML does "
+                "not say who holds the rest.",
+     .tags = "device_full directml"},
 
     // Servers.
+    {.pattern =
+         "Not enough memory. Please try to increase --mem-fraction-static",
+     .library = "SGLang",
+     .meaning = "SGLang has no memory left for its KV cache: the weights take "
+                "all of the share that `--mem-fraction-static` gives it.",
+     .tags = "sglang sglang_no_cache"},
+    {.pattern = "{Prefill|Decode} out of memory. Try to lower your batch size",
+     .library = "SGLang",
+     .meaning = "SGLang's KV cache had no free slots for the running requests. "
+                "The GPU itself was not full.",
+     .tags = "sglang sglang_cache_full"},
+    {.pattern = "Not enough memory to handle {<#tokens> total tokens with|} "
+                "<#tokens> prefill tokens",
+     .library = "TGI",
+     .role = Role::kSequel,
+     .meaning = "TGI's trial run of <tokens> prompt tokens at once does not "
+                "fit beside the weights.",
+     .tags = "tgi"},
+    {.pattern = "model requires more system memory (<request>) than is "
+                "available (<limit>)",
+     .platform = Platform::kHost,
+     .library = "Ollama",
+     .meaning = "The machine's RAM is too little: the model and its context "
+                "need <request> besides what goes on a GPU, and <limit> is "
+                "available.",
+     .tags = "ollama ram"},
+    {.pattern = "{model requires more system memory than is currently available"
+                "|memory layout cannot be allocated"
+                "|model request too large for system}",
+     .library = "Ollama",
+     .role = Role::kSymptom,
+     .meaning = "Ollama found no way to fit the model and its context in the "
+                "memory that is free. The message has no figures.",
+     .tags = "ollama"},
+    {.pattern = "cudaMalloc failed: out of memory",
+     .platform = Platform::kNvidia,
+     .role = Role::kSymptom,
+     .meaning = "The GPU's memory ran out. The message has no figures, so it "
+                "cannot tell whether this job filled it.",
+     .tags = "no_figures"},
     {.pattern = "Free memory on device {cuda:<#device>|} (<device_free GiB>/"
                 "<card>) on startup is less than desired GPU memory "
                 "utilization (<$fraction>, <request>) <pool=0>",
      .library = "vLLM",
      .meaning = "vLLM will not start: it is told to take <fraction> of the "
                 "device, which is <request>, and only <device_free> is free.",
-     .remedies = {kLookAtTheCard,
-                  "If the device has to be shared, lower "
-                  "`--gpu-memory-utilization` to <free_fraction> or less."}},
-    {.pattern = "max seq len (<#length>), (<request> KV cache is needed, which "
-                "is larger than the available KV cache memory (<limit>)"
-                "{~estimated maximum model length is <#fits>|}",
+     .tags = "vllm_startup free_fraction=<free_fraction>"},
+    {.pattern =
+         "max seq len (<#length>), {(|}<request> KV cache is needed, which "
+         "is larger than the available KV cache memory (<limit>)"
+         "{~estimated maximum model length is <#fits>|}",
      .library = "vLLM",
      .meaning = "vLLM's KV cache cannot hold one request of the full length: "
                 "<length> tokens need <request>, and <limit> is left after "
                 "the weights.",
-     .remedies = {"{Set `--max-model-len <fits>` or less|Lower "
-                  "`--max-model-len`}.",
-                  "To keep the length, raise `--gpu-memory-utilization`, set "
-                  "`--kv-cache-dtype fp8`, or use a larger "
-                  "`--tensor-parallel-size`."}},
+     .tags = "vllm_length {fits=<fits>|}"},
     {.pattern = "max seq len (<#length>) is larger than the maximum number of "
                 "tokens that can be stored in KV cache (<#fits>)",
      .library = "vLLM",
      .meaning = "vLLM's KV cache cannot hold one request of the full length: "
                 "it has room for <fits> tokens, not <length>.",
-     .remedies = {"Set `--max-model-len <fits>` or less.",
-                  "To keep the length, raise `--gpu-memory-utilization`, or "
-                  "use a larger `--tensor-parallel-size`."}},
+     .tags = "vllm_length fits=<fits>"},
     {.pattern = "CUDA out of memory occurred when warming up <$part> with "
                 "<#requests> dummy requests",
      .library = "vLLM",
-     .role = Role::kSymptom,
+     .role = Role::kSequel,
      .meaning = "vLLM's KV cache left too little memory for its trial run of "
                 "<requests> requests at once.",
-     .remedies = {"Lower `--max-num-seqs` below <requests>, or lower "
-                  "`--gpu-memory-utilization`."}},
+     .tags = "vllm_warm_up requests=<requests>"},
     {.pattern = "No available memory for the cache blocks",
      .library = "vLLM",
      .meaning = "vLLM has no memory left for its KV cache: the weights and a "
                 "trial run take all that it is allowed.",
-     .remedies = {"Raise `--gpu-memory-utilization`, or lower "
-                  "`--max-model-len` and `--max-num-batched-tokens`.",
-                  "Use a quantized model, or a larger "
-                  "`--tensor-parallel-size`.",
-                  kLookAtTheCard}},
+     .tags = "vllm_no_cache"},
     {.pattern = "allocating <request> on device <#device>: cudaMalloc failed: "
                 "out of memory <refused=1>"
+                "{ggml_gallocr_reserve_n <compute=1>|}"
                 "{~failed to allocate {CUDA|ROCm <platform=amd>} <#device> "
                 "buffer of size <#request>|}"
                 "{~{error loading model <weights=1>|kv cache <cache=1>"
@@ -356,37 +391,40 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The GPU has no room for {the model's weights<weights ?>|the "
                 "KV cache<cache ?>|the compute buffers<compute ?>|a buffer}: "
                 "llama.cpp asked it for <request>.",
-     .remedies = {"{<weights ?>Put fewer layers on the GPU (`-ngl`; in Ollama, "
-                  "`num_gpu`), or use a "
-                  "smaller quantization|<compute ?>Lower the micro-batch "
-                  "(`-ub`) or the context (`-c`), or turn on flash attention "
-                  "(`-fa`)|Use a shorter context (`-c`), a quantized cache "
-                  "(`-ctk q8_0`), or fewer layers on the GPU (`-ngl`)}.",
-                  kLookAtTheCard}},
+     .tags = "llama_cpp {ggml_weights<weights ?>|ggml_compute<compute ?>|}"},
     {.pattern = "ggml_vulkan: Device memory allocation of size <#request> "
-                "failed <refused=1>",
+                "failed <refused=1>"
+                "{~exceeds device <too_large=1>|}"
+                "{~~failed to allocate compute <compute=1>|}",
      .library = "llama.cpp",
-     .meaning = "Vulkan refused a buffer of <request>: the GPU is full, or "
-                "its driver allows no single buffer that large.",
-     .remedies = {"Put fewer layers on the GPU (`-ngl`), or use a shorter "
-                  "context (`-c`) or a smaller quantization.",
-                  "Close other programs that use the GPU."}},
+     .meaning =
+         "Vulkan refused a buffer of <request>: {<too_large ?>its driver "
+         "allows no single buffer that large, however much is free|the "
+         "GPU is full, or its driver allows no single buffer that "
+         "large}.",
+     .tags = "llama_cpp {ggml_compute<compute ?>|ggml_weights}"},
+    {.pattern = "error loading model: unable to allocate {CUDA|ROCm "
+                "<platform=amd>|Vulkan|SYCL|Metal|backend}",
+     .library = "llama.cpp",
+     .role = Role::kSymptom,
+     .meaning =
+         "The GPU has no room for the model's weights. The message has no "
+         "figures.",
+     .tags = "llama_cpp ggml_weights"},
     {.pattern = "ggml_backend_cpu_buffer_type_alloc_buffer: failed to allocate "
                 "buffer of size <#request> <refused=1>",
      .platform = Platform::kHost,
      .library = "llama.cpp",
      .meaning = "The machine's RAM ran out, not the GPU's memory: the system "
                 "refused llama.cpp <request>.",
-     .remedies = {"Close other programs; on Windows, enlarge the page file.",
-                  "Use a smaller quantization or a shorter context, or let "
-                  "the model be memory-mapped."}},
+     .tags = "llama_cpp ram page_file"},
     {.pattern = "Error Code 2: OutOfMemory (Requested size was <request>"
                 "<refused=1>",
      .platform = Platform::kNvidia,
      .library = "TensorRT",
      .meaning = "The device refused TensorRT <request>. The message does not "
                 "say who holds the rest.",
-     .remedies = {kShrinkTheEngine, kLookAtTheCard}},
+     .tags = "tensorrt"},
     {.pattern = "Error Code 2: OutOfMemory (no further information)"
                 "~~~Skipping tactic",
      .platform = Platform::kNvidia,
@@ -402,7 +440,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .role = Role::kSymptom,
      .meaning = "The device refused TensorRT memory. The message has no "
                 "figures, so it cannot tell who holds it.",
-     .remedies = {kLookAtTheCard, kShrinkTheEngine}},
+     .tags = "tensorrt no_figures"},
 
     // Array libraries.
     {.pattern = "Out of memory allocating <request> (allocated so far: <pool>,"
@@ -410,20 +448,13 @@ constexpr auto kWordings = std::to_array<Wording>({
      .library = "CuPy",
      .meaning = "CuPy's pool is at the job's own cap: it holds <pool> of "
                 "<cap>, and was asked for <request> more.",
-     .remedies = {"Raise or remove the cap: `CUPY_GPU_MEMORY_LIMIT`, or the "
-                  "pool's `set_limit`.",
-                  "Delete arrays that are no longer needed, or work in "
-                  "pieces."}},
+     .tags = "cupy_cap"},
     {.pattern = "Out of memory allocating <request> (allocated so far: <pool>)"
                 "<refused=1>",
      .library = "CuPy",
      .meaning = "The device refused CuPy <request> beyond the <pool> that its "
                 "pool holds. The message does not give the device's size.",
-     .remedies = {"If the two come to about the device's size, work in pieces "
-                  "or in float32, and delete arrays that are no longer "
-                  "needed: each operation makes a temporary.",
-                  "If they come to much less, look with <monitor> for another "
-                  "process, or a second framework in this one."}},
+     .tags = "cupy"},
     {.pattern = "Out of memory error on GPU <#device>. Cannot allocate "
                 "<request> memory on GPU <#device>, ${<used> memory has been "
                 "allocated and|} available memory is only <device_free>",
@@ -431,20 +462,18 @@ constexpr auto kWordings = std::to_array<Wording>({
      .meaning = "The device is too full for Paddle's request for <request>{: "
                 "only <device_free> is free|}. The message does not say how "
                 "much of it this job holds.",
-     .remedies = {"Use a smaller batch or smaller inputs.", kLookAtTheCard}},
+     .tags = "device_full"},
     {.pattern = "[Upstream <request>][FAILURE maximum pool size exceeded",
      .library = "RMM",
      .meaning = "RMM's pool could not grow by <request>: it is at its maximum "
                 "size, or the device is full. The message does not say which.",
-     .remedies = {"If the device has room, raise `maximum_pool_size`.",
-                  kLetDataSpill}},
+     .tags = "rmm_pool"},
     {.pattern = "RMM failure at: ~Maximum pool size exceeded",
      .library = "RMM",
      .role = Role::kSymptom,
      .meaning = "RMM's pool could not grow: it is at its maximum size, or the "
                 "device is full. The message has no figures.",
-     .remedies = {"If the device has room, raise `maximum_pool_size`.",
-                  kLetDataSpill}},
+     .tags = "rmm_pool"},
     {.pattern = "std::bad_alloc: {out_of_memory: CUDA error|CUDA error at:"
                 "~cudaErrorMemoryAllocation}",
      .platform = Platform::kNvidia,
@@ -452,7 +481,7 @@ constexpr auto kWordings = std::to_array<Wording>({
      .role = Role::kSymptom,
      .meaning = "The device refused RMM more memory. The message has no "
                 "figures, so it cannot tell who holds it.",
-     .remedies = {kLookAtTheCard, kLetDataSpill}},
+     .tags = "rmm no_figures"},
     {.pattern = "Unable to allocate {<request> for an|} array with shape "
                 "(<$shape>) and data type <refused=1>"
                 "{{float64|int64|uint64|complex64|object|datetime64} <item=8>"
@@ -462,10 +491,33 @@ constexpr auto kWordings = std::to_array<Wording>({
      .library = "NumPy",
      .meaning = "The machine's RAM has no room for one NumPy array of shape "
                 "(<shape>){, which takes <request>|}.",
-     .remedies = {"Check that the shape is meant. If so, use a smaller data "
-                  "type, a sparse array or `numpy.memmap`, or work in pieces.",
-                  "If the array is small beside the machine's RAM, the rest "
-                  "was full already, or this is a 32-bit Python."}},
+     .tags = "ram array"},
+
+    // The host refuses to commit or share memory.
+    {.pattern = "{The paging file is too small|WinError 1455|os error 1455}",
+     .platform = Platform::kHost,
+     .role = Role::kSymptom,
+     .meaning = "The machine's RAM and page file ran out together, not the "
+                "GPU's memory: Windows refused to commit more.",
+     .tags = "ram commit page_file"},
+    {.pattern = "unable to mmap <request> from file ~~Cannot allocate memory "
+                "<refused=1>",
+     .platform = Platform::kHost,
+     .meaning = "The system refused to map a file of <request> into RAM. The "
+                "GPU is not the cause.",
+     .tags = "ram commit"},
+    {.pattern = "{This might be caused by insufficient shared memory"
+                "|workers are out of shared memory"
+                "|unable to write to file \\</torch_"
+                "|unable to allocate shared memory(shm)"
+                "|Error while creating shared memory segment"
+                "|failed to extend /dev/shm/nccl}",
+     .platform = Platform::kHost,
+     .role = Role::kSymptom,
+     .told_by_bystander = true,
+     .meaning = "Shared memory (/dev/shm) is most likely full: processes hand "
+                "tensors to each other through it. The GPU is not the cause.",
+     .tags = "shared_memory"},
 
     // Killed for the host's memory. No allocation failed.
     {.pattern = "{Task was killed due to the node running low on memory"
@@ -474,43 +526,39 @@ constexpr auto kWordings = std::to_array<Wording>({
      .platform = Platform::kHost,
      .library = "Ray",
      .role = Role::kSymptom,
+     .told_by_bystander = true,
      .meaning = "Ray killed a worker because the node's RAM was nearly full"
                 "{ (<used> of <card>)|}. No allocation failed, and the GPU is "
                 "not the cause.{ The worker itself held <task>.|}",
-     .remedies = {"Run fewer tasks at once, by raising `num_cpus` for each, "
-                  "or give each less data.",
-                  "Use nodes with more RAM."}},
+     .tags = "killed ray_monitor"},
     {.pattern = "DataLoader worker (pid <#pid>) is killed by signal: Killed",
      .platform = Platform::kHost,
      .library = "PyTorch",
      .role = Role::kSymptom,
+     .told_by_bystander = true,
      .meaning = "A data-loading worker was killed, nearly always because the "
                 "RAM of the machine or its container ran out. The GPU is not "
                 "the cause.",
-     .remedies = {"Lower the loader's `num_workers` or `prefetch_factor`: each "
-                  "worker comes to hold a copy of the data set's Python "
-                  "objects.",
-                  kGiveMoreRam}},
+     .tags = "killed loader"},
     {.pattern = "DataLoader worker (pid <#pid>) is killed by signal: Bus error",
      .platform = Platform::kHost,
      .library = "PyTorch",
      .role = Role::kSymptom,
+     .told_by_bystander = true,
      .meaning = "A data-loading worker most likely ran out of shared memory "
                 "(/dev/shm). The GPU is not the cause.",
-     .remedies = {"In Docker, pass `--shm-size=8g` or `--ipc=host`.",
-                  "Lower the loader's `num_workers`, or its batch size."}},
+     .tags = "shared_memory loader"},
     {.pattern = "{Out of memory: Kill|Memory cgroup out of memory: Kill"
                 "|oom-kill event|oom_kill event|OOMKilled}"
                 "{~~anon-rss:<resident>|}",
      .platform = Platform::kHost,
      .library = "Linux",
      .role = Role::kSymptom,
+     .told_by_bystander = true,
      .meaning = "Linux killed a process because the RAM of the machine or its "
                 "container ran out{, when the process held <resident>|}. No "
                 "allocation failed, and the GPU is not the cause.",
-     .remedies = {kHoldLessInRam,
-                  "Give the job more RAM: `--mem` in Slurm, or the "
-                  "container's memory limit."}},
+     .tags = "killed"},
 });
 
 #undef BFC_TORCH_FAILS

@@ -2,7 +2,6 @@
 #ifndef BFC_DUMP_FORMATS_LOGS_WORDINGS_H_
 #define BFC_DUMP_FORMATS_LOGS_WORDINGS_H_
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -23,6 +22,8 @@ enum class Role : uint8_t {
   kWarning,
   // It explains the next failure, and is one itself if none follows.
   kPrelude,
+  // It explains the last failure, and is one itself if none came before.
+  kSequel,
 };
 
 struct Wording {
@@ -39,11 +40,13 @@ struct Wording {
   Framework framework = Framework::kUnknown;
   std::string_view library;
   Role role = Role::kFailure;
+  // A traceback above it is not that of the call that lacked memory.
+  bool told_by_bystander = false;
   // Where the figures do not say it. These may quote a <field>, or a number as
   // <field bytes>; <field ?> only requires it. {a|b} is the first whose fields
-  // the message has. The advice fills in <monitor> and <shrink>.
+  // the message has.
   std::string_view meaning;
-  std::array<std::string_view, 3> remedies;
+  std::string_view tags;  // See dump/model/tags.h.
 };
 
 std::span<const Wording> Wordings();

@@ -1,4 +1,4 @@
-#include "dump/formats/logs/asides.h"
+#include "dump/formats/logs/secondary_messages.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -14,7 +14,9 @@
 #include "allocator/state/state.h"
 #include "dump/formats/logs/copies.h"
 #include "dump/formats/logs/records.h"
+#include "dump/formats/logs/traceback.h"
 #include "dump/formats/logs/wordings.h"
+#include "dump/model/tags.h"
 
 namespace bfc::internal::logs {
 namespace {
@@ -38,7 +40,7 @@ void AddFigures(const Figures& told, Figures& stated) {
 
 }  // namespace
 
-void Asides::Add(const Record& record) {
+void SecondaryMessages::Add(const Record& record) {
   const Message* message = record.As<Message>();
   const Role role = RoleOf(message);
   if (role == Role::kWarning || role == Role::kPrelude) {
@@ -49,6 +51,10 @@ void Asides::Add(const Record& record) {
     warnings.push_back(message);
     return;
   }
+  if (role == Role::kSequel) {
+    if (sequel_ == nullptr) sequel_ = &record;
+    return;
+  }
   const State& state = *message->state;
   const bool is_summary = !state.stated.failed_request_bytes;
   const Message*& kept = symptoms_[{record.process, state.origin,
@@ -56,19 +62,20 @@ void Asides::Add(const Record& record) {
   // The first error is nearest to the cause, and the last summary to the end.
   if (kept == nullptr || is_summary || role < RoleOf(kept) ||
       (kept->wording == message->wording &&
-       state.circumstances.meaning.size() >
-           kept->state->circumstances.meaning.size())) {
+       std::pair(state.circumstances.meaning.size(), state.failed_stack) >
+           std::pair(kept->state->circumstances.meaning.size(),
+                     kept->state->failed_stack))) {
     kept = message;
   }
 }
 
-std::vector<const Message*> Asides::TakeWarnings(uint32_t process) {
+std::vector<const Message*> SecondaryMessages::TakeWarnings(uint32_t process) {
   const auto warnings = warnings_.extract(process);
   return warnings ? warnings.mapped() : std::vector<const Message*>();
 }
 
-void Asides::Explain(const std::vector<const Message*>& warnings,
-                     State& failure) {
+void SecondaryMessages::Explain(const std::vector<const Message*>& warnings,
+                                State& failure) {
   Circumstances& told = failure.circumstances;
   for (const Message* warning : warnings) {
     const Circumstances& warned = warning->state->circumstances;
@@ -80,14 +87,28 @@ void Asides::Explain(const std::vector<const Message*>& warnings,
   }
 }
 
-void Asides::AddFailures(const Log& log, bool suspects_count,
-                         std::vector<Told>& failures) const {
+void SecondaryMessages::AddSequel(std::vector<Told>& failures) const {
+  const State& sequel = *sequel_->As<Message>()->state;
+  if (failures.empty()) {
+    failures.emplace_back(sequel_->process, sequel);
+    return;
+  }
+  State& failure = failures.back().second;
+  AddFigures(sequel.stated, failure.stated);
+  failure.circumstances.meaning = sequel.circumstances.meaning;
+  AddTags(sequel.circumstances, failure.circumstances);
+  if (!failure.stacks) KeepFullerTraceback(sequel, failure);
+}
+
+void SecondaryMessages::AddFailures(const Log& log, bool suspects_count,
+                                    std::vector<Told>& failures) const {
   for (const auto& [process, warnings] : warnings_) {
     const auto prelude = std::ranges::find(warnings, Role::kPrelude, RoleOf);
     if (prelude == warnings.end()) continue;
     Explain(warnings,
             failures.emplace_back(process, *(*prelude)->state).second);
   }
+  if (sequel_ != nullptr) AddSequel(failures);
   // The processes that have told of a failure: on a device, and on the host.
   std::set<uint32_t> failed[2];
   for (const auto& [process, state] : failures) {
@@ -109,7 +130,7 @@ void Asides::AddFailures(const Log& log, bool suspects_count,
   }
 }
 
-std::vector<std::string> Asides::LooseWarnings() const {
+std::vector<std::string> SecondaryMessages::LooseWarnings() const {
   std::vector<std::string> sentences;
   std::set<const Wording*> seen;
   for (const auto& [process, warnings] : warnings_) {

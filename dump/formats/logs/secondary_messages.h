@@ -1,7 +1,7 @@
 // Messages that are no failure by themselves: the warnings before one, and the
 // bare errors that follow from one. They stand alone only if nothing else does.
-#ifndef BFC_DUMP_FORMATS_LOGS_ASIDES_H_
-#define BFC_DUMP_FORMATS_LOGS_ASIDES_H_
+#ifndef BFC_DUMP_FORMATS_LOGS_SECONDARY_MESSAGES_H_
+#define BFC_DUMP_FORMATS_LOGS_SECONDARY_MESSAGES_H_
 
 #include <cstdint>
 #include <map>
@@ -15,7 +15,7 @@
 
 namespace bfc::internal::logs {
 
-class Asides {
+class SecondaryMessages {
  public:
   // A state, and the process that it is of.
   using Told = std::pair<uint32_t, State>;
@@ -30,7 +30,7 @@ class Asides {
   static void Explain(const std::vector<const Message*>& warnings,
                       State& failure);
 
-  // Adds the failures that only an aside tells of.
+  // Adds the failures that only these messages tell of.
   void AddFailures(const Log& log, bool suspects_count,
                    std::vector<Told>& failures) const;
 
@@ -38,8 +38,11 @@ class Asides {
   std::vector<std::string> LooseWarnings() const;
 
  private:
+  void AddSequel(std::vector<Told>& failures) const;
+
   // The latest of each wording.
   std::map<uint32_t, std::vector<const Message*>> warnings_;
+  const Record* sequel_ = nullptr;  // The first.
   // By process, device, whether it is the host's, and whether it is a summary.
   std::map<std::tuple<uint32_t, std::string, bool, bool>, const Message*>
       symptoms_;
@@ -47,4 +50,4 @@ class Asides {
 
 }  // namespace bfc::internal::logs
 
-#endif  // BFC_DUMP_FORMATS_LOGS_ASIDES_H_
+#endif  // BFC_DUMP_FORMATS_LOGS_SECONDARY_MESSAGES_H_
