@@ -40,5 +40,6 @@ def _installations() -> Iterator[list[Path]]:
     """Those that came with PyTorch are first, as they are of its release of CUDA."""
     yield [found for path in sys.path for found in sorted(Path(path).glob("nvidia/*/include"))]
     named = (os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH"))
-    for root in map(Path, (*conda_environments(), *filter(None, named), "/usr/local/cuda", "/usr")):
+    toolkits = map(Path, (*filter(None, named), "/usr/local/cuda", "/usr"))
+    for root in (*conda_environments(), *toolkits):
         yield [*sorted(root.glob("targets/*/include")), root / "include"]
