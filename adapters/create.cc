@@ -18,7 +18,7 @@
 
 namespace bfc {
 
-void internal::DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
+void internal::DumpAtFailure(const std::string& path, Hooks& hooks) {
   // Each replaces the last, as a job may survive all but its final one.
   hooks.on_failure = [path, writing = std::make_shared<std::mutex>(),
                       then = std::move(hooks.on_failure)](const State& state) {
@@ -32,8 +32,8 @@ void internal::DumpAtFirstFailure(const std::string& path, Hooks& hooks) {
   };
 }
 
-absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
-    std::string_view options, Hooks hooks) {
+absl::StatusOr<Options> internal::ParseOverEnvironment(
+    std::string_view options) {
   const char* variable = std::getenv("BFC_CONF");
   absl::StatusOr<Options> parsed =
       ParseOptions(variable == nullptr ? "" : variable);
@@ -41,7 +41,13 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     return absl::InvalidArgumentError(
         absl::StrCat("BFC_CONF: ", parsed.status().message()));
   }
-  parsed = ParseOptions(options, *std::move(parsed));
+  return ParseOptions(options, *std::move(parsed));
+}
+
+absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
+    std::string_view options, Hooks hooks) {
+  const absl::StatusOr<Options> parsed =
+      internal::ParseOverEnvironment(options);
   if (!parsed.ok()) return parsed.status();
   return CreateAllocator(*parsed, std::move(hooks));
 }
@@ -49,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     const Options& options, Hooks hooks) {
   if (!options.dump_on_failure.empty()) {
-    internal::DumpAtFirstFailure(options.dump_on_failure, hooks);
+    internal::DumpAtFailure(options.dump_on_failure, hooks);
   }
   return internal::NewAllocator(options, std::move(hooks));
 }

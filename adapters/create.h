@@ -22,7 +22,10 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
 
 namespace internal {
 // Adds to `hooks` what the dump_on_failure option does.
-void DumpAtFirstFailure(const std::string& path, Hooks& hooks);
+void DumpAtFailure(const std::string& path, Hooks& hooks);
+
+// Applies `options` on top of BFC_CONF.
+absl::StatusOr<Options> ParseOverEnvironment(std::string_view options);
 }  // namespace internal
 }  // namespace bfc
 

@@ -79,6 +79,7 @@ def test_every_hook_is_wired(driver: ctypes.CDLL, monkeypatch: pytest.MonkeyPatc
         driver.cuStreamCreate(ctypes.byref(stream), 1)
     first = pluggable.alloc(MIB, 1, own)
     assert allocator.stats()["bytes_in_use"] == MIB
+    assert allocator.stats()["page_size"] == 0  # Copies between GPUs would fail on pages.
     driver.cuMemsetD8Async(c_uint64(first), 1, c_size_t(MIB), other)
     pluggable.record_stream(first, other)
     pluggable.free(first, MIB, 1, own)

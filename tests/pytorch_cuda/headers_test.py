@@ -17,7 +17,7 @@ NVIDIA = DEPS / "cuda-12-headers/targets/x86_64-linux/include"
 CHECK = ("c++", "-std=c++20", "-fsyntax-only", f"-I{PACKAGE}/include")
 
 
-@pytest.mark.parametrize("release", ["2.8", "2.13"])
+@pytest.mark.parametrize("release", ["2.8", "2.14"])
 @pytest.mark.parametrize("cuda", [NVIDIA, _cuda_headers.OWN_DECLARATIONS], ids=["nvidia", "own"])
 def test_the_glue_compiles(shell: Shell, release: str, cuda: Path) -> None:
     shell.call(

@@ -118,26 +118,107 @@ def test_a_failure_is_explained_by_its_message_its_snapshot_and_its_dump(shell: 
 
 
 SHARE = """
-    import pickle, subprocess, sys, torch
+    import os, pickle, subprocess, sys, torch
     from multiprocessing.reduction import ForkingPickler
     if sys.argv[1:]:
         received = pickle.loads(sys.stdin.buffer.read())
-        print(received.fill_(1).numel())
+        print(received.fill_(1).numel(), torch.cuda.get_allocator_backend())
     else:
         first, shared = (torch.empty(1 << 10, device="cuda") for _ in range(2))
         offsets = [tensor.untyped_storage()._share_cuda_()[3] for tensor in (first, shared)]
         assert offsets[1] - offsets[0] == shared.data_ptr() - first.data_ptr()
+        del os.environ["BFC_RUN"], os.environ["BFC_RUN_IMPORTS"]
         subprocess.run([sys.executable, __file__, "receive"], input=ForkingPickler.dumps(shared))
 """
 
 
 @pytest.mark.parametrize("growth", ["paged", "regions"])
-def test_tensors_are_shared_under_regions_and_else_refused(shell: Shell, growth: str) -> None:
-    arguments = ("--conf", f"backing=cuda,growth={growth}", shell.write(SHARE))
-    if growth == "paged":
-        assert "growth=regions" in shell.run(*arguments, status=1).stderr
-    else:
-        assert kept_the_rules(shell.run(*arguments)).stdout == f"{1 << 10}\n"
+def test_a_tensor_reaches_a_process_that_does_not_run_bfc(shell: Shell, growth: str) -> None:
+    result = shell.run("--conf", f"backing=cuda,growth={growth}", shell.write(SHARE))
+    assert kept_the_rules(result).stdout == f"{1 << 10} native\n"
+
+
+def test_a_tensor_does_not_move_from_under_a_graph(shell: Shell) -> None:
+    script = shell.write("""
+        import bfc, pytest, torch
+        def share(tensor):
+            return tensor.untyped_storage()._share_cuda_()
+        weights, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            output = weights + 1
+        for tensor in (weights, output):
+            with pytest.raises(bfc.Error, match="a CUDA graph may have its address"):
+                share(tensor)
+        share(weights.clone())
+        graph.replay()
+        del graph
+        pool = torch.cuda.MemPool()
+        with torch.cuda.use_mem_pool(pool):
+            pooled = torch.ones(8, device="cuda")
+        share(weights), share(pooled)
+        with pytest.raises(torch.OutOfMemoryError):
+            share(torch.empty(5 << 30, dtype=torch.uint8, device="cuda"))
+    """)
+    kept_the_rules(shell.run(*CUDA, script))
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "told"),
+    [
+        ("PYTORCH_ALLOC_CONF", "max_split_size_mb:64", "max_split_size_mb:64,{}:True"),
+        ("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:False", "{}:False"),
+        ("TORCH_NCCL_USE_TENSOR_REGISTER_ALLOCATOR_HOOK", "1", "None"),
+    ],
+)
+def test_libraries_are_told_whether_memory_is_paged(
+    shell: Shell, variable: str, value: str, told: str
+) -> None:
+    script = shell.write("""
+        import bfc, os, subprocess, torch
+        torch.empty(1, device="cuda")
+        name, stats = "PYTORCH_CUDA_ALLOC_CONF", bfc.current().stats()
+        assert "True" not in subprocess.getoutput(f"printenv {name}")
+        print(os.environ.get(name), stats["allocations"], stats["page_size"] > 0)
+    """)
+    expected = f"{told.format('expandable_segments')} 1 {'True' in told}\n"
+    assert shell.run(*CUDA, script, env={variable: value}).stdout == expected
+
+
+def test_a_script_that_begins_by_turning_pages_off_gets_regions(shell: Shell) -> None:
+    script = shell.write("""
+        import bfc, torch
+        torch.cuda.memory._set_allocator_settings("expandable_segments:False")
+        torch.empty(1, device="cuda")
+        print(*(bfc.current().stats()[name] for name in ("allocations", "page_size")))
+    """)
+    assert shell.run(*CUDA, script).stdout == "1 0\n"
+
+
+def test_a_request_that_succeeds_at_the_second_try_is_no_failure(shell: Shell) -> None:
+    script = shell.write("""
+        import bfc, ctypes, os, torch
+        driver, outside = ctypes.CDLL(None), ctypes.c_void_p()
+        assert driver.cudaMalloc(ctypes.byref(outside), ctypes.c_size_t(6 << 30)) == 0
+        torch.empty(1, device="cuda")
+        driver.cudaFree(outside)
+        torch.empty(4 << 30, dtype=torch.uint8, device="cuda")
+        print(bfc.current().stats()["failed_allocations"], os.path.exists("failed.pb"))
+    """)
+    assert (
+        shell.run("--conf", "backing=cuda,dump_on_failure=failed.pb", script).stdout == "0 False\n"
+    )
+
+
+def test_from_code_a_rank_opens_only_its_own_gpu(shell: Shell) -> None:
+    result = shell.python("""
+        import bfc, ctypes, torch
+        allocator = bfc.Allocator("backing=cuda")
+        bfc.torch.install(allocator, names=False)
+        torch.cuda.set_device(1)
+        kept = torch.ones(256, device="cuda")
+        print(allocator.stats()["bytes_in_use"], ctypes.CDLL(None).stand_in_has_context(0) & 1)
+    """)
+    assert kept_the_rules(result).stdout == "1024 0\n"
 
 
 def test_the_training_check_for_real_cards_runs(shell: Shell) -> None:

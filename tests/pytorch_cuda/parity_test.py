@@ -9,8 +9,9 @@ from typing import Any
 import pytest
 import torch
 from conftest import Shell
-from scenarios import SCENARIOS, devices, graphs, history, memory, training  # noqa: F401
+from scenarios import SCENARIOS, import_all
 
+import_all()
 HERE = Path(__file__).parent
 # The slow ones run under the default growth only.
 QUICK = [name for name in SCENARIOS if not name.startswith(("trainer", "graph_trees"))]
@@ -27,11 +28,13 @@ def probe(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return library
 
 
-def results(directory: Path, probe: Path, options: str, names: list[str]) -> dict[str, Any]:
+def results(
+    directory: Path, probe: Path, options: str, names: list[str], **variables: str
+) -> dict[str, Any]:
     launcher = ["-m", "bfc", "run", "--conf", f"backing=cuda,{options}"] if options else []
     Shell(directory).call(
         *(sys.executable, "-B", *launcher, "-m", "scenarios", *names),
-        env={"PYTHONPATH": str(HERE), "BFC_PROBE": str(probe)},
+        env={"PYTHONPATH": str(HERE), "BFC_PROBE": str(probe), **variables},
     )
     return {path.stem: json.loads(path.read_text()) for path in directory.glob("*.json")}
 
@@ -66,3 +69,27 @@ def test_paged(stock: dict[str, Any], paged: dict[str, Any], name: str) -> None:
 @pytest.mark.parametrize("name", QUICK)
 def test_regions(stock: dict[str, Any], regions: dict[str, Any], name: str) -> None:
     expect_the_same(stock[name], regions[name])
+
+
+@pytest.mark.parametrize(
+    ("checks", "runtime", "names"),
+    [("address,undefined", "libasan.so", QUICK), ("thread", "libtsan.so", ["threads_at_once"])],
+    ids=["asan", "tsan"],
+)
+def test_under_a_sanitizer(
+    shell: Shell, stock: dict[str, Any], probe: Path, checks: str, runtime: str, names: list[str]
+) -> None:
+    """Of the glue alone. Unoptimised, it compiles in a third of the time."""
+    flags = f"-O0 -g1 -fsanitize={checks} -fno-sanitize=vptr -fno-sanitize-recover=all"
+    compiler = shell.write(f'unset LD_PRELOAD; exec c++ "$@" {flags}', "compile.sh")
+    library = shell.call("c++", f"-print-file-name={runtime}").stdout.strip()
+    checked = results(
+        *(shell.directory, probe, "growth=paged", names),
+        CXX=f"sh {shell.directory / compiler}",
+        XDG_CACHE_HOME=str(shell.directory),
+        LD_PRELOAD=f"{library} {os.environ['LD_PRELOAD']}",
+        ASAN_OPTIONS="detect_leaks=0:alloc_dealloc_mismatch=0",
+        TSAN_OPTIONS="halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1",
+    )
+    for name in names:
+        expect_the_same(stock[name], checked[name])

@@ -9,14 +9,8 @@ from collections.abc import Callable
 from typing import NoReturn, cast
 
 from bfc import _native
-from bfc._native import Error, Stats
-
-
-def _c_string(text: str | os.PathLike[str]) -> bytes:
-    encoded = os.fsencode(text)
-    if b"\0" in encoded:
-        raise ValueError(f"embedded null byte in {text!r}")
-    return encoded
+from bfc._native import Error, Stats, c_string
+from bfc._options import Options
 
 
 class Allocator:
@@ -24,19 +18,45 @@ class Allocator:
 
     `options` is a string such as "limit=8GiB,growth=paged", whose keys win over those of the
     BFC_CONF variable. Raises ValueError if no allocator can be made of them.
+
+    Under backing=cuda, with no number, it touches no GPU yet. Once installed it serves the first
+    that PyTorch uses; if it is asked for anything sooner, GPU 0.
     """
 
     def __init__(self, options: str = "") -> None:
-        self._adopt(_native.create(_c_string(options), None, 0), options)
+        self._options = Options(options)
+        self._made: int | None = None
+        self._before_first_use: Callable[[], None] = lambda: None
+        self._before_recording: Callable[[], None] = lambda: None
+        if self._options.backing == "cuda" and self._options.device is None:
+            self._options.check()
+        else:
+            self._make(options)
 
-    def _adopt(self, handle: int | None, options: str) -> None:
+    def _make(self, options: str) -> None:
+        handle = self._create(c_string(options))
         if handle is None:
             raise ValueError(_native.last_error())
-        self._handle = handle
-        self._options = options
-        self._before_recording: Callable[[], None] = lambda: None
+        self._made = handle
+        self._made_with = Options(options)
         # Not at exit: tensors are still being freed after the exit handlers have run.
         weakref.finalize(self, _native.destroy, handle).atexit = False  # type: ignore[misc]
+
+    def _create(self, options: bytes) -> int | None:
+        return cast(int | None, _native.create(options, None, 0))
+
+    @property
+    def _handle(self) -> int:
+        if self._made is None:
+            self._before_first_use()
+        if self._made is None:
+            self._make(self._options.text)
+        assert self._made
+        return self._made
+
+    def _is_unused(self) -> bool:
+        recorded = any(allocator is self for _, allocator in _open_recordings.values())
+        return self._made is None or not (recorded or self.stats()["allocations"])
 
     def stats(self) -> Stats:
         """Counts, sizes and peaks, all of one moment."""
@@ -54,7 +74,7 @@ class Allocator:
 
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Writes every chunk as a MemoryDump: text for .pbtxt, JSON for .json, else binary."""
-        _native.check(_native.write_state(self._handle, _c_string(path)))
+        _native.check(_native.write_state(self._handle, c_string(path)))
 
     def record(self, path: str | os.PathLike[str]) -> "Recording":
         """Writes allocations and frees as trace CSV, until the result is closed or Python exits."""
@@ -67,17 +87,21 @@ class Allocator:
 
 
 class _DumpingAllocator(Allocator):
-    """Writes the state at its first failure to `path`."""
+    """Writes the state at a failure to `path`."""
 
     def __init__(self, options: str, path: os.PathLike[str]) -> None:
-        self._adopt(_native.create_dumping(_c_string(options), _c_string(path)), options)
+        self._path = c_string(path)
+        super().__init__(options)
+
+    def _create(self, options: bytes) -> int | None:
+        return cast(int | None, _native.create_dumping(options, self._path))
 
 
 class Recording:
     """A trace that is being written. Leaving a `with` block closes it."""
 
     def __init__(self, allocator: Allocator, path: str | os.PathLike[str]) -> None:
-        handle: int | None = _native.start_recording(allocator._handle, _c_string(path))
+        handle: int | None = _native.start_recording(allocator._handle, c_string(path))
         if handle is None:
             raise Error(_native.last_error())
         _open_recordings[self] = (handle, allocator)

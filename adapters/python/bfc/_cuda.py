@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from types import ModuleType
 
-from bfc import _native
+from bfc import _native, _plain_memory
 from bfc._allocator import Allocator
 from bfc._native import Error
 from bfc._options import Options
@@ -22,15 +22,37 @@ _glue: ctypes.CDLL | None = None
 
 def with_options(options: Options, device: int) -> str:
     """Under backing=cuda:N, the other devices have only BFC_CONF."""
-    return (options if options.device in (None, device) else Options("")).on_device(device)
+    own = options if options.device in (None, device) else Options("")
+    return own.on_device(device) + (",growth=regions" if _needs_regions(own) else "")
 
 
-def take_over(make: Maker) -> None:
-    """`make` is called at a device's first request. Only the first call's `make` counts."""
+def install(allocator: Allocator) -> None:
+    options = allocator._options
+
+    def make(device: int) -> Allocator:
+        if allocator._made is not None:
+            return Allocator(with_options(options, device))
+        allocator._make(with_options(options, device))
+        return allocator
+
+    with _lock:
+        was_taken_over = is_taken_over()
+        take_over(make, options)
+        if allocator._made is None and not was_taken_over:
+            allocator._before_first_use = _use_current_device
+            return
+        is_new = allocator not in _allocators.values() and allocator._is_unused()
+        if is_new and _needs_regions(options):
+            allocator._make(with_options(options, options.device or 0))
+        adopt(allocator)
+
+
+def take_over(make: Maker, options: Options) -> None:
+    """`make` is called at a device's first request. Only the first call counts."""
     global _make
     with _lock:
         if _make is None:
-            _replace_allocator(importlib.import_module("torch"))
+            _replace_allocator(importlib.import_module("torch"), options)
             _make = make
             opener = _native.DeviceOpener(_open)
             _native.set_device_opener(opener)
@@ -39,12 +61,11 @@ def take_over(make: Maker) -> None:
 
 
 def adopt(allocator: Allocator) -> None:
-    options = Options(allocator._options)
-    device = options.device or 0
     with _lock:
         _native.check(_native.torch_set_allocator(allocator._handle))
+        device = allocator._made_with.device or 0
         _allocators[device] = allocator
-        if _glue and "limit" not in options:
+        if _glue and "limit" not in allocator._made_with:
             _glue.bfc_glue_follow_device(device)
 
 
@@ -72,7 +93,22 @@ def _open(device: int, error: int, error_size: int) -> None:
         ctypes.memmove(error, message, len(message))
 
 
-def _replace_allocator(torch: ModuleType) -> None:
+def _use_current_device() -> None:
+    cuda = importlib.import_module("torch").cuda
+    allocator_for(cuda.current_device() if cuda.is_initialized() else 0)
+
+
+def _needs_regions(options: Options) -> bool:
+    """Whether pages, which the options leave to be the default, would not do for this job."""
+    if not options.pages_by_default:
+        return False
+    # Before 2.8, a copy between GPUs fails on pages.
+    too_old = importlib.import_module("torch").__version__ < "2.8"
+    turned_off = _glue and _glue.bfc_glue_wants_plain_memory()
+    return bool(too_old or turned_off or _plain_memory.is_asked_for())
+
+
+def _replace_allocator(torch: ModuleType, options: Options) -> None:
     global _glue
     if torch.version.cuda is None:
         raise Error(f"PyTorch {torch.__version__} was built without CUDA: pass backing=host")
@@ -86,8 +122,12 @@ def _replace_allocator(torch: ModuleType) -> None:
     else:
         from bfc import _torch_build
 
+        paged = options.names_paged or (options.pages_by_default and not _needs_regions(options))
         _glue = _torch_build.load_cuda_glue(torch)
-        _glue.bfc_glue_back_cuda()
+        _glue.bfc_glue_back_cuda(paged)
+        if paged:
+            _plain_memory.say_expandable()
+        _plain_memory.move_before_sharing(torch, _glue)
 
 
 def _plug_in(torch: ModuleType) -> None:

@@ -52,7 +52,7 @@ class CudaJob:
 
     def install(self) -> None:
         """Once PyTorch has been imported."""
-        _cuda.take_over(self._make)
+        _cuda.take_over(self._make, self._options)
         _ending.at_end(self._mention_idle_options)
         if self._writes:
             _ending.at_sigterm()  # The first tensor may come from a thread, which cannot do this.

@@ -1,8 +1,9 @@
 """The functions of libbfc.so that the package calls."""
 
 import ctypes
+import os
 from collections.abc import Callable
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p, py_object
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p, py_object
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -45,6 +46,24 @@ class StatsStruct(ctypes.Structure):
     _fields_ = [("struct_size", c_size_t), *((name, c_uint64) for name in Stats.__annotations__)]
 
 
+class OptionSummary(ctypes.Structure):
+    _fields_ = [
+        ("backing", c_int),
+        ("device", c_int),
+        ("pages_by_default", c_bool),
+        ("names_paged", c_bool),
+        ("names_limit", c_bool),
+        ("names_dump", c_bool),
+    ]
+
+
+def c_string(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"embedded null byte in {text!r}")
+    return encoded
+
+
 def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     return ctypes.CFUNCTYPE(result, *arguments)((name, library))
 
@@ -61,7 +80,7 @@ record_stacks = _declare("bfc_python_record_stacks", None, c_int)
 _last_error = _declare("bfc_last_error", c_int, POINTER(c_char_p))
 
 create_dumping = _declare("bfc_python_create_dumping", c_void_p, c_char_p, c_char_p)
-is_cuda = _declare("bfc_python_is_cuda", c_int, c_void_p)
+read_options = _declare("bfc_python_read_options", c_int, c_char_p, POINTER(OptionSummary))
 DeviceOpener = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_size_t)
 set_device_opener = _declare("bfc_python_set_device_opener", None, DeviceOpener)
 write_state = _declare("bfc_python_write_state", c_int, c_void_p, c_char_p)

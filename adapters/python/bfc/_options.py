@@ -1,31 +1,31 @@
 """What an option string asks for, without making an allocator, which could start CUDA."""
 
-import os
-
-from bfc._allocator import Allocator
+from bfc import _native
 
 
 class Options:
-    """`text` on top of BFC_CONF."""
+    """`text` on top of BFC_CONF. Raises ValueError if either is not well formed."""
 
     def __init__(self, text: str) -> None:
+        summary = _native.OptionSummary()
+        if _native.read_options(_native.c_string(text), summary) != 0:
+            raise ValueError(_native.last_error())
         self.text = text
-        settings = f"{os.environ.get('BFC_CONF', '')},{text}".lower().split(",")
-        pairs = (setting.partition("=") for setting in settings)
-        self._values = {key.strip(): value.strip() for key, _, value in pairs}
-        self.backing, _, self._device = self._values.get("backing", "host").partition(":")
+        self.backing = ("host", "simulated", "cuda")[summary.backing]
+        self.device: int | None = summary.device if summary.device >= 0 else None  # Of cuda:N.
+        self.pages_by_default: bool = summary.pages_by_default
+        self.names_paged: bool = summary.names_paged
+        self._named = {"limit": summary.names_limit, "dump_on_failure": summary.names_dump}
 
     def check(self) -> None:
         """Raises ValueError if no allocator could be made of them."""
-        Allocator(f"{self.text},backing=simulated")
+        handle = _native.create(_native.c_string(f"{self.text},backing=simulated"), None, 0)
+        if handle is None:
+            raise ValueError(_native.last_error())
+        _native.destroy(handle)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._values
-
-    @property
-    def device(self) -> int | None:
-        """The N of backing=cuda:N."""
-        return int(self._device) if self._device else None
+        return bool(self._named[key])
 
     def on_device(self, device: int) -> str:
         return f"{self.text},backing=cuda:{device}"

@@ -34,7 +34,7 @@ def install(allocator: Allocator) -> None:
     Existing arrays stay where they are. Running out of memory raises MemoryError.
     """
     global _handler
-    if not _native.is_host_accessible(allocator._handle):
+    if allocator._options.backing != "host":
         raise ValueError("NumPy needs memory that the CPU can use: pass backing=host")
     set_handler = _hook_numpy()
     _handler = _new_handler(allocator)

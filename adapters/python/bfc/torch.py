@@ -4,9 +4,8 @@ import ctypes
 import functools
 import importlib
 
-from bfc import _cuda, _native
+from bfc import _cuda
 from bfc._allocator import Allocator
-from bfc._options import Options
 
 __all__ = ["install"]
 
@@ -15,18 +14,16 @@ def install(allocator: Allocator, *, names: bool = True) -> None:
     """Backs the tensors made from now on: those of the CPU, or of the allocator's GPU.
 
     Call it before other threads use PyTorch and, for a GPU, before CUDA is first used. The
-    allocator then lasts as long as the process. Under backing=cuda, with no number, any other GPU
-    that is used gets an allocator with the same options. Running out of memory raises
-    torch.OutOfMemoryError. The first call for a given PyTorch needs a C++ compiler.
+    allocator then lasts as long as the process. Under backing=cuda, with no number, it serves the
+    first GPU that is used, and any other gets an allocator with the same options. Running out of
+    memory raises torch.OutOfMemoryError. The first call for a given PyTorch needs a C++ compiler.
 
     With `names`, traces and dumps tell each buffer's operator and step, which costs every operator
     some host time.
     """
-    if _native.is_cuda(allocator._handle):
-        options = Options(allocator._options)
-        _cuda.take_over(lambda device: Allocator(_cuda.with_options(options, device)))
-        _cuda.adopt(allocator)
-    elif _native.is_host_accessible(allocator._handle):
+    if allocator._options.backing == "cuda":
+        _cuda.install(allocator)
+    elif allocator._options.backing == "host":
         _glue().bfc_glue_back_cpu(ctypes.c_void_p(allocator._handle))
     else:
         raise ValueError("PyTorch needs real memory: pass backing=host or backing=cuda")

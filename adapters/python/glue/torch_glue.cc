@@ -28,10 +28,15 @@ struct Pool {
 std::atomic<const Pool*> newest_pool = nullptr;
 c10::DeleterFnPtr original_deleter = nullptr;
 
+// What the reporter would find out for itself, two calls later.
+bool IsReported() {
+  return c10::memoryProfilingEnabled() || FLAGS_caffe2_report_cpu_memory_usage;
+}
+
 void Free(void* data) {
   if (data == nullptr) return;
   // The profiler has to hear first: once freed, the address may be reused.
-  c10::profiledCPUMemoryReporter().Delete(data);
+  if (IsReported()) c10::profiledCPUMemoryReporter().Delete(data);
   for (const Pool* pool = newest_pool; pool != nullptr; pool = pool->older) {
     if (bfc_deallocate(pool->allocator, data) != BFC_FOREIGN_POINTER) return;
   }
@@ -51,7 +56,7 @@ class CpuAllocator final : public c10::Allocator {
       C10_THROW_ERROR(OutOfMemoryError,
                       bfc::glue::CpuMessage(allocator, bytes));
     }
-    c10::profiledCPUMemoryReporter().New(data, bytes);
+    if (IsReported()) c10::profiledCPUMemoryReporter().New(data, bytes);
     return {data, data, &Free, c10::Device(c10::DeviceType::CPU)};
   }
 

@@ -14,19 +14,44 @@
 #include "tensor/trace_recorder.h"
 
 namespace bfc::internal {
+
+// For _options.py.
+struct OptionSummary {
+  int backing;
+  int device;  // -1 unless it was named.
+  bool pages_by_default;
+  bool names_paged;
+  bool names_limit;
+  bool names_dump;
+};
+
 extern "C" {
+
+// Of `text` on top of BFC_CONF. It makes no allocator, which could start CUDA.
+BFC_EXPORT int bfc_python_read_options(const char* text,
+                                       OptionSummary* summary) {
+  return Guarded([&] {
+    const absl::StatusOr<Options> options = ParseOverEnvironment(text);
+    if (!options.ok()) return options.status();
+    *summary = {
+        .backing = static_cast<int>(options->backing),
+        .device = options->cuda_device_named ? options->cuda_device : -1,
+        .pages_by_default =
+            !options->growth && options->policy == Policy::kCompact,
+        .names_paged = options->growth == Growth::kPaged,
+        .names_limit = options->limit.has_value(),
+        .names_dump = !options->dump_on_failure.empty()};
+    return absl::OkStatus();
+  });
+}
 
 // Unlike the dump_on_failure option, `dump_path` may hold a comma, as the names
 // of experiments often do.
 BFC_EXPORT bfc_allocator* bfc_python_create_dumping(const char* options,
                                                     const char* dump_path) {
   Hooks hooks;
-  DumpAtFirstFailure(dump_path, hooks);
+  DumpAtFailure(dump_path, hooks);
   return NewHandle(CreateAllocator(options, std::move(hooks)));
-}
-
-BFC_EXPORT int bfc_python_is_cuda(bfc_allocator* handle) {
-  return handle->allocator->options().backing == BackingKind::kCuda;
 }
 
 // The extension picks the format.

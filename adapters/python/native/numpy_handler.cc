@@ -10,6 +10,7 @@
 
 #include "adapters/python/native/python_stack.h"
 #include "allocator/op_scope.h"
+#include "allocator/threads/thread_state.h"
 #include "bfc/bfc.h"
 
 namespace bfc::internal {
@@ -21,15 +22,25 @@ using OpenCapsule = void* (*)(void* capsule, const char* name);
 using DropReference = void (*)(void* object);
 
 // Whether this thread's last error is that of an array not yet reported.
-thread_local bool array_failed = false;
+__attribute__((tls_model("initial-exec"))) thread_local bool array_failed =
+    false;
 
 bfc_allocator* AllocatorOf(void* context) {
   return static_cast<bfc_allocator*>(context);
 }
 
 void* Allocate(void* context, size_t bytes) {
-  const OpScope scope(bfc_python_with_stack("numpy"), CurrentOpLabel().step_id);
-  return bfc_allocate(AllocatorOf(context), std::max<size_t>(bytes, 1), 0);
+  // Looking a name up would take longer than the allocation.
+  static const char* const kText = "numpy";
+  static const OpName kName(kText);
+  const char* const text = bfc_python_with_stack(kText);
+  const OpName name = text == kText ? kName : OpName(text);
+  OpLabel& label = ThreadState::Current().label;
+  const OpName outer = std::exchange(label.op_name, name);
+  void* const data =
+      bfc_allocate(AllocatorOf(context), std::max<size_t>(bytes, 1), 0);
+  label.op_name = outer;
+  return data;
 }
 
 void* Malloc(void* context, size_t bytes) {

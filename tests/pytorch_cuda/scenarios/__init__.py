@@ -5,6 +5,7 @@ what it saw. Nothing that it returns may depend on where blocks are placed.
 """
 
 import ctypes
+import importlib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +24,11 @@ driver.stand_in_has_context.restype = ctypes.c_bool
 def scenario(function: Callable[[], Any]) -> Callable[[], Any]:
     SCENARIOS[function.__name__] = function
     return function
+
+
+def import_all() -> None:
+    for name in ("devices", "graphs", "history", "memory", "neighbours", "training"):
+        importlib.import_module(f"scenarios.{name}")
 
 
 def probe() -> Any:

@@ -9,7 +9,9 @@ import sys
 import traceback
 from pathlib import Path
 
-from scenarios import SCENARIOS, devices, driver, graphs, history, memory, training  # noqa: F401
+from scenarios import SCENARIOS, driver, import_all
+
+import_all()
 
 for name in sys.argv[1:] or SCENARIOS:
     if (child := os.fork()) == 0:

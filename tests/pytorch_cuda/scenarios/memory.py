@@ -151,6 +151,34 @@ def streams_and_threads_take_turns_with_most_of_the_card() -> Any:
 
 
 @scenario
+def threads_at_once() -> Any:
+    take(1)
+    probe().work_in_threads()
+    torch.cuda.memory._record_memory_history(context=None)
+    probe().work_in_threads()
+    for device in (0, 1):
+        torch.cuda.synchronize(device)
+    torch.cuda.empty_cache()
+    sure = ("allocation.all.", "requested_bytes.all.", "active.all.", "reserved_bytes.all.current")
+    return [
+        {key: value for key, value in stats.items() if key.startswith(sure) and "peak" not in key}
+        for stats in map(torch.cuda.memory_stats, (0, 1))
+    ]
+
+
+@scenario
+def peaks_of_threads_that_take_turns() -> Any:
+    weights = torch.ones(MIB, device="cuda", requires_grad=True)
+    seen = []
+    for steps in (1, 3):
+        for _ in range(steps):
+            (weights * 2)[: MIB // 8].exp().sum().backward()
+        seen.append(counts())
+        torch.cuda.reset_peak_memory_stats()
+    return seen
+
+
+@scenario
 def out_of_memory() -> Any:
     heard: list[Any] = []
 

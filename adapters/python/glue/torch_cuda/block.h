@@ -2,15 +2,21 @@
 #ifndef BFC_GLUE_TORCH_CUDA_BLOCK_H_
 #define BFC_GLUE_TORCH_CUDA_BLOCK_H_
 
+// As when PyTorch was built. Otherwise its header says that expandable segments
+// are off, whatever the setting.
+#define PYTORCH_C10_DRIVER_API_SUPPORTED 1
+
 #include <bfc/bfc.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/cuda/CUDAAllocatorConfig.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "../out_of_memory.h"
+#include "engine_calls.h"
 
 namespace bfc::glue {
 
@@ -21,18 +27,16 @@ using namespace c10::CachingDeviceAllocator;
 using PoolId = decltype(SegmentInfo::owner_private_pool_id);
 using Stack = std::shared_ptr<c10::GatheredContext>;
 
-inline constexpr bfc_pool kCommonPool = 0;
-// PyTorch's blocks start at multiples of this, and are counted in them.
-inline constexpr size_t kBlockUnit = 512;
+struct DeviceMemory {
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
 
-struct Block {
-  size_t requested_bytes = 0;
-  cudaStream_t stream = nullptr;
-  bfc_pool pool = kCommonPool;
-  Stack stack;
-  std::vector<c10::cuda::CUDAStream> other_streams;  // From record_stream.
-
-  size_t bytes() const { return RoundUp(requested_bytes, kBlockUnit); }
+  static DeviceMemory Of(c10::DeviceIndex device) {
+    const c10::DeviceGuard guard({c10::kCUDA, device});
+    DeviceMemory memory;
+    C10_CUDA_CHECK(cudaMemGetInfo(&memory.free_bytes, &memory.total_bytes));
+    return memory;
+  }
 };
 
 inline uintptr_t AddressOf(const void* pointer) {

@@ -3,17 +3,13 @@
 #define BFC_GLUE_TORCH_CUDA_CUDA_ALLOCATOR_H_
 
 #include <bfc/torch_cuda.h>
-#include <c10/core/DeviceGuard.h>
-#include <c10/core/impl/GPUTrace.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <iterator>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -22,8 +18,9 @@
 #include "block.h"
 #include "device.h"
 #include "history.h"
-#include "ledger.h"
 #include "pools.h"
+#include "reporter.h"
+#include "router.h"
 #include "statistics.h"
 
 namespace c10::cuda::CUDACachingAllocator {
@@ -35,30 +32,12 @@ namespace bfc::glue {
 // `Base` is CUDAAllocator, whose virtuals differ between releases. Each known
 // signature is here without `override`: in a template, one that overrides
 // nothing is never compiled, and a new pure virtual is a compile error.
-//
-// Memory that cannot be bfc's stays with the allocator that was there before:
-// that of other processes, of a MemPool that brings its own source, and all of
-// it while caching is switched off.
 // NOLINTBEGIN(modernize-use-override)
 template <typename Base>
-class CudaAllocator final : public Base {
+class CudaAllocator final : public Base, public Router {
  public:
-  using Index = c10::DeviceIndex;
-
-  // The only one, which is never destroyed.
-  static inline CudaAllocator* instance = nullptr;
-
-  explicit CudaAllocator(Base& stock)
-      : stock_(stock), stock_is_native_(stock.name() == "native") {
-    for (size_t index = 0; index < devices_.size(); ++index) {
-      devices_[index] =
-          std::make_unique<Device>(static_cast<Index>(index), history_);
-    }
-  }
-
-  void FollowDevice(Index index) {
-    devices_.at(index)->WithLimit(std::mem_fn(&Limit::FollowDevice));
-  }
+  CudaAllocator(Base& stock, bool says_expandable)
+      : Router(stock, says_expandable), stock_(stock) {}
 
   std::string name() { return "bfc"; }
   bool initialized() { return device_count_ > 0; }
@@ -66,24 +45,34 @@ class CudaAllocator final : public Base {
   void init(int device_count) {
     stock_.init(device_count);
     const int before = device_count_.exchange(device_count);
+    if (!stock_is_native_) return;
     // PYTORCH_ALLOC_CONF may hold a fraction.
-    for (int index = before; stock_is_native_ && index < device_count;
-         ++index) {
+    for (int index = before; index < device_count; ++index) {
       const auto device = static_cast<Index>(index);
-      setMemoryFraction(stock_.getMemoryFraction(device), device);
+      SetFraction(stock_.getMemoryFraction(device), device);
     }
+    if (before > 0) return;
+    stock_.attachAllocatorTraceTracker([this](const TraceEntry& entry) {
+      if (entry.action_ == TraceEntry::SNAPSHOT) return;
+      At(entry.device_).HearOfStock(entry);
+      if (history_.heard()) history_.Add(entry);
+    });
   }
 
   // Memory.
 
   c10::DataPtr allocate(size_t bytes) {
-    const Index index = c10::cuda::current_device();
-    void* pointer = nullptr;
-    if (bytes != 0) {
-      pointer = Allocate(index, bytes, c10::cuda::getCurrentCUDAStream(index));
-      if (pointer == nullptr) return stock_.allocate(bytes);
+    const Index index = CurrentDevice();
+    if (bytes == 0) return Own(nullptr, index);
+    const c10::cuda::CUDAStream current =
+        c10::cuda::getCurrentCUDAStream(index);
+    // The default stream's handle is known without a call.
+    cudaStream_t stream = current.id() == 0 ? nullptr : current.stream();
+    if (void* const pointer = Allocate(index, bytes, stream)) [[likely]] {
+      return Own(pointer, index);
     }
-    return Own(pointer, index);
+    return Adopt(
+        WithStock(At(index), bytes, [&] { return stock_.allocate(bytes); }));
   }
 
   c10::DataPtr allocateWithAddress(size_t bytes, void* pointer) {
@@ -92,9 +81,9 @@ class CudaAllocator final : public Base {
     Device& device = At(stream.device_index());
     const bfc_pool pool = device.PoolFor(stream);
     if (pool == Pools::kForeign)
-      return stock_.allocateWithAddress(bytes, pointer);
-    device.AllocateAt(
-        pointer, {bytes, stream, pool, history_.Gather(RecordContext::STATE)});
+      return Adopt(stock_.allocateWithAddress(bytes, pointer));
+    device.AllocateAt({pointer, bytes, stream.stream(), pool},
+                      history_.Gather(RecordContext::STATE));
     return Own(pointer, stream.device_index());
   }
 
@@ -104,23 +93,16 @@ class CudaAllocator final : public Base {
 
   void* raw_alloc_with_stream(size_t bytes, cudaStream_t stream) {
     if (bytes == 0) return nullptr;
-    void* const pointer = Allocate(c10::cuda::current_device(), bytes, stream);
-    return pointer != nullptr ? pointer
-                              : stock_.raw_alloc_with_stream(bytes, stream);
+    const Index index = CurrentDevice();
+    if (void* const pointer = Allocate(index, bytes, stream)) return pointer;
+    return WithStock(At(index), bytes, [&] {
+      return stock_.raw_alloc_with_stream(bytes, stream);
+    });
   }
 
   void raw_delete(void* pointer) {
-    if (pointer == nullptr) return;
-    const Stack stack = history_.Gather(RecordContext::ALL);
-    const auto* const sanitizer = c10::impl::GPUTrace::get_trace();
-    if (sanitizer != nullptr && Holding(pointer) != nullptr) {
-      (*sanitizer)
-          ->trace_gpu_memory_deallocation(c10::kCUDA, AddressOf(pointer));
-    }
-    for (const auto& device : Devices()) {
-      if (device->is_open() && device->Free(pointer, stack)) return;
-    }
-    stock_.raw_delete(pointer);  // It throws if that is not its own either.
+    // That throws if the memory is not its own either.
+    if (!Free(pointer)) stock_.raw_delete(pointer);
   }
 
   c10::DeleterFnPtr raw_deleter() const { return &Delete; }
@@ -132,16 +114,29 @@ class CudaAllocator final : public Base {
   void recordStream(const c10::DataPtr& data, c10::cuda::CUDAStream stream) {
     if (data.get() == nullptr) return;
     if (data.get_deleter() != &Delete) return stock_.recordStream(data, stream);
-    At(data.device().index()).RecordStream(data.get(), stream);
+    Device& device = At(data.device().index());
+    if (!uses_stock_ || device.Find(data.get())) {
+      return device.RecordStream(data.get(), stream);
+    }
+    // With no context, nothing is freed at its end.
+    stock_.recordStream(
+        c10::DataPtr(data.get(), nullptr, stock_deleter_, data.device()),
+        stream);
   }
 
   void emptyCache(PoolId pool) {
     for (const auto& device : Devices()) device->EmptyCache();
-    if (has_foreign_pools_) stock_.emptyCache(pool);
+    // Even unused, it has the names of dead pools to forget.
+    if (uses_stock_ || (stock_is_native_ && !HasRoutes())) {
+      stock_.emptyCache(pool);
+    }
   }
 
-  void enable(bool value) { stock_.enable(value); }
-  bool isEnabled() const { return stock_.isEnabled(); }
+  void enable(bool value) {
+    stock_.enable(value);
+    enabled_ = stock_.isEnabled();
+  }
+  bool isEnabled() const { return enabled_; }
 
   // cuDNN tries no workspace larger than this.
   void cacheInfo(Index index, size_t* largest) {
@@ -156,28 +151,27 @@ class CudaAllocator final : public Base {
   void setMemoryFraction(double fraction, Index index) {
     TORCH_CHECK(0 <= fraction && fraction <= 1, "invalid fraction: ", fraction,
                 ". Please set within [0, 1].");
-    At(index).WithLimit([&](Limit& limit) { limit.SetFraction(fraction); });
+    SetFraction(fraction, index);
+    if (stock_is_native_) stock_.setMemoryFraction(fraction, index);
   }
 
   // Statistics and history.
 
   DeviceStats getDeviceStats(Index index) {
-    DeviceStats stats = At(index).WithLedger([](Ledger& ledger) {
-      ledger.CountInactiveSplits();
-      return ledger.stats();
-    });
-    if (has_foreign_pools_) AddTo(stats, stock_.getDeviceStats(index));
+    DeviceStats stats = At(index).Stats();
+    if (uses_stock_) AddUntraced(stock_.getDeviceStats(index), stats);
     return stats;
   }
 
   void resetAccumulatedStats(Index index) {
-    At(index).WithLedger([](Ledger& ledger) { ResetTotals(ledger.stats()); });
-    if (has_foreign_pools_) stock_.resetAccumulatedStats(index);
+    At(index).statistics().ResetTotals();
+    if (uses_stock_) stock_.resetAccumulatedStats(index);
   }
 
   void resetPeakStats(Index index) {
-    At(index).WithLedger([](Ledger& ledger) { ResetPeaks(ledger.stats()); });
-    if (has_foreign_pools_) stock_.resetPeakStats(index);
+    At(index).WithReporter(
+        [](Reporter& reporter) { reporter.statistics().ResetPeaks(); });
+    if (uses_stock_) stock_.resetPeakStats(index);
   }
 
   SnapshotInfo snapshot(PoolId pool) { return snapshot(pool, true); }
@@ -185,8 +179,9 @@ class CudaAllocator final : public Base {
   SnapshotInfo snapshot(PoolId pool, bool include_traces) {
     SnapshotInfo info = {};
     const Stack stack = history_.Gather(RecordContext::ALL);
+    if (uses_stock_) info.segments = stock_.snapshot({0, 0}).segments;
     for (const auto& device : Devices()) {
-      std::ranges::move(device->WithLedger(std::mem_fn(&Ledger::Describe)),
+      std::ranges::move(device->WithReporter(std::mem_fn(&Reporter::Describe)),
                         std::back_inserter(info.segments));
     }
     if (pool != PoolId{0, 0}) {
@@ -200,9 +195,9 @@ class CudaAllocator final : public Base {
     }
     // As in PyTorch, the entry shows in later snapshots.
     for (const auto& device : Devices()) {
-      device->WithLedger([&](Ledger& ledger) { ledger.TraceSnapshot(stack); });
+      device->WithReporter(
+          [&](Reporter& reporter) { reporter.TraceSnapshot(stack); });
     }
-    if (has_foreign_pools_) Merge(stock_.snapshot(pool), info);
     info.config_metadata.max_split_size = SIZE_MAX;
     info.config_metadata.expandable_segments =
         std::ranges::any_of(info.segments, &SegmentInfo::is_expandable);
@@ -213,17 +208,17 @@ class CudaAllocator final : public Base {
 
   void recordHistory(bool enabled, CreateContextFn gather, size_t max_entries,
                      RecordContext when, bool clear) {
-    history_.Configure(enabled, gather, max_entries, when, clear, {});
-    if (!stock_is_native_) return;
-    stock_.recordHistory(enabled, gather, max_entries, when, clear);
+    ConfigureHistory(enabled, gather, max_entries, when, clear, {});
+    // It takes its own stacks, but its entries are kept here.
+    if (stock_is_native_) stock_.recordHistory(enabled, gather, 1, when, clear);
   }
 
   void recordHistory(bool enabled, CreateContextFn gather, size_t max_entries,
                      RecordContext when, bool clear,
                      const std::vector<std::string>& skipped) {
-    history_.Configure(enabled, gather, max_entries, when, clear, skipped);
+    ConfigureHistory(enabled, gather, max_entries, when, clear, skipped);
     if (!stock_is_native_) return;
-    stock_.recordHistory(enabled, gather, max_entries, when, clear, skipped);
+    stock_.recordHistory(enabled, gather, 1, when, clear, {});
   }
 
   bool isHistoryEnabled() { return history_.enabled(); }
@@ -235,24 +230,40 @@ class CudaAllocator final : public Base {
   }
 
   void pushCompileContext(std::string& name) {
-    if (history_.enabled()) History::compile_contexts.push_back(name);
+    if (!history_.enabled()) return;
+    History::compile_contexts.push_back(name);
+    stock_.pushCompileContext(name);
   }
 
   void popCompileContext() {
     if (History::compile_contexts.empty()) return;
     History::compile_contexts.pop_back();
+    stock_.popCompileContext();
   }
 
+  bool supportsUserMetadata() { return true; }
   void setUserMetadata(const std::string& text) {
     History::user_metadata = text;
+    if (stock_is_native_ && initialized()) stock_.setUserMetadata(text);
   }
   std::string getUserMetadata() { return History::user_metadata; }
 
+  void annotateMemory(const void* pointer, const std::string& text) {
+    const std::optional<Found> found = Find(pointer);
+    if (!found) return stock_.annotateMemory(pointer, text);
+    const Stack stack = history_.Gather(RecordContext::ALLOC);
+    std::string outer = std::exchange(History::user_metadata, text);
+    found->device->WithReporter([&]<typename Entry = TraceEntry>(Reporter& to) {
+      to.Trace(Entry::ANNOTATE, found->block, stack);
+    });
+    History::user_metadata = std::move(outer);
+  }
+
   Stack getContextForPointer(const void* pointer) {
-    Device* const device = Holding(pointer);
-    if (device == nullptr) return stock_.getContextForPointer(pointer);
-    return device->WithLedger(
-        [&](Ledger& ledger) { return ledger.Find(pointer)->stack; });
+    const std::optional<Found> found = Find(pointer);
+    if (!found) return stock_.getContextForPointer(pointer);
+    return found->device->WithReporter(
+        [&](Reporter& reporter) { return reporter.StackOf(found->block); });
   }
 
   void attachOutOfMemoryObserver(OutOfMemoryObserver observer) {
@@ -265,14 +276,13 @@ class CudaAllocator final : public Base {
       std::function<void(int64_t, size_t, size_t, size_t)> /*observer*/) {}
 
   void attachAllocatorTraceTracker(AllocatorTraceTracker tracker) {
-    history_.AddTracker(tracker);
-    if (stock_is_native_) stock_.attachAllocatorTraceTracker(tracker);
+    history_.AddTracker(std::move(tracker));
   }
 
   std::vector<StreamSegmentSize> getExpandableSegmentSizes(Index index) {
     std::vector<StreamSegmentSize> sizes;
     for (const SegmentInfo& segment :
-         At(index).WithLedger(std::mem_fn(&Ledger::Describe))) {
+         At(index).WithReporter(std::mem_fn(&Reporter::Describe))) {
       if (!segment.is_expandable) continue;
       sizes.emplace_back(static_cast<cudaStream_t>(segment.stream), false,
                          segment.total_size);
@@ -280,7 +290,8 @@ class CudaAllocator final : public Base {
     return sizes;
   }
 
-  // Graphs and pools.
+  // Graphs and pools. PyTorch's own allocator hears of them all, as it must
+  // keep still during any capture.
 
   void createOrIncrefPool(Index index, PoolId pool, CUDAAllocator* source) {
     CreatePool(index, pool, source);
@@ -296,19 +307,28 @@ class CudaAllocator final : public Base {
     Device& device = At(index);
     TORCH_CHECK(!IsRouted(index, pool),
                 "beginAllocateToPool: already recording to mempool_id");
-    if (IsForeign(index, pool)) stock_.beginAllocateToPool(index, pool, filter);
-    device.ReferencePool(pool, false);
+    // A graph's route takes nothing until its capture has begun.
+    const bool is_graph = !filter(c10::cuda::getCurrentCUDAStream(index));
+    device.ReferencePool(pool, IsForeign(index, pool) || WantsStock(device));
+    if (stock_is_native_) stock_.beginAllocateToPool(index, pool, filter);
     if (!kMarksCaptures) device.BeginCapture();
-    device.WithPools(
-        [&](Pools& pools) { pools.BeginRoute(pool, std::move(filter)); });
+    device.WithPools([&](Pools& pools) {
+      pools.At(pool).has_graph |= is_graph;
+      pools.BeginRoute(pool, std::move(filter));
+    });
   }
 
   void endAllocateToPool(Index index, PoolId pool) {
     TORCH_CHECK(IsRouted(index, pool),
                 "endAllocatePool: not currently recording to mempool_id");
-    if (IsForeign(index, pool)) stock_.endAllocateToPool(index, pool);
-    At(index).WithPools([&](Pools& pools) { pools.EndRoute(pool); });
-    if (!kMarksCaptures) At(index).EndCapture();
+    if (stock_is_native_) stock_.endAllocateToPool(index, pool);
+    Device& device = At(index);
+    const bool has_graph = device.WithPools([&](Pools& pools) {
+      pools.EndRoute(pool);
+      return pools.At(pool).has_graph;
+    });
+    if (!kMarksCaptures) device.EndCapture();
+    if (has_graph) device.NoteGraph();
   }
 
   void markCaptureBegin(Index index) {
@@ -322,8 +342,8 @@ class CudaAllocator final : public Base {
   }
 
   void releasePool(Index index, PoolId pool) {
-    if (IsForeign(index, pool)) stock_.releasePool(index, pool);
     At(index).ReleasePool(pool);
+    if (stock_is_native_) stock_.releasePool(index, pool);
   }
 
   int getPoolUseCount(Index index, PoolId pool) {
@@ -354,7 +374,7 @@ class CudaAllocator final : public Base {
     const std::shared_ptr<Checkpoint> live = At(index).Save(pool);
     return live->blocks.size() == expected.size() &&
            std::ranges::all_of(live->blocks, [&](const auto& block) {
-             return expected.contains(block.first);
+             return expected.contains(block.address);
            });
   }
 
@@ -367,11 +387,16 @@ class CudaAllocator final : public Base {
       Index index, std::shared_ptr<AllocatorState> state) {
     const auto* const checkpoint = dynamic_cast<Checkpoint*>(state.get());
     if (checkpoint == nullptr) {
-      return stock_.setCheckpointPoolState(index, std::move(state));
+      CheckpointDelta delta =
+          stock_.setCheckpointPoolState(index, std::move(state));
+      for (c10::DataPtr& data : delta.dataptrs_allocd) {
+        data = Adopt(std::move(data));
+      }
+      return delta;
     }
     CheckpointDelta delta = {.ptrs_freed = At(index).Restore(*checkpoint)};
-    for (const auto& [pointer, block] : checkpoint->blocks) {
-      delta.dataptrs_allocd.push_back(Own(pointer, index));
+    for (const Block& block : checkpoint->blocks) {
+      delta.dataptrs_allocd.push_back(Own(block.address, index));
     }
     return delta;
   }
@@ -401,24 +426,21 @@ class CudaAllocator final : public Base {
   }
 
   void* getBaseAllocation(void* pointer, size_t* bytes) {
-    Device* const device = Holding(pointer);
-    if (device == nullptr) return stock_.getBaseAllocation(pointer, bytes);
-    return device->WithLedger([&](Ledger& ledger) {
-      TORCH_CHECK(!ledger.segments().paged(),
-                  "bfc: a tensor in paged memory cannot be shared with another "
-                  "process. Add the option growth=regions, as in "
-                  "--conf backing=cuda,growth=regions");
-      const auto [start, region] =
-          ledger.segments().Holding(AddressOf(pointer));
-      if (bytes != nullptr) *bytes = region.bytes;
-      return reinterpret_cast<void*>(start);
-    });
+    const std::optional<Found> found = Find(pointer);
+    if (!found) return stock_.getBaseAllocation(pointer, bytes);
+    TORCH_CHECK(!found->device->IsPaged(),
+                "bfc: this memory is paged, as that of expandable segments is, "
+                "so it cannot be exported where it lies. Share a clone, or ",
+                kUseRegions);
+    const Block region = found->device->SegmentAround(pointer);
+    if (bytes != nullptr) *bytes = region.requested_bytes;
+    return region.address;
   }
 
   // CUDA's bare handle, which a receiver with PyTorch's own allocator opens
   // too.
   ShareableHandle shareIpcHandle(void* pointer) {
-    if (Holding(pointer) == nullptr) return stock_.shareIpcHandle(pointer);
+    if (!Find(pointer)) return stock_.shareIpcHandle(pointer);
     void* const start = getBaseAllocation(pointer, nullptr);
     cudaIpcMemHandle_t handle;
     C10_CUDA_CHECK(cudaIpcGetMemHandle(&handle, start));
@@ -435,50 +457,29 @@ class CudaAllocator final : public Base {
   static constexpr bool kMarksCaptures =
       requires(Base& base) { base.markCaptureBegin(Index{}); };
 
-  // torch.compile compares deleters, and wants the data as the context.
-  static void Delete(void* pointer) { instance->raw_delete(pointer); }
-  static c10::DataPtr Own(void* pointer, Index index) {
-    return {pointer, pointer, &Delete, c10::Device(c10::kCUDA, index)};
+  void SetFraction(double fraction, Index index) {
+    At(index).WithLimit([&](Limit& limit) { limit.SetFraction(fraction); });
   }
 
-  std::span<const std::unique_ptr<Device>> Devices() const {
-    return std::span(devices_).first(device_count_);
-  }
-
-  Device& At(Index index) {
-    TORCH_CHECK(0 <= index && index < device_count_, "Invalid device argument ",
-                static_cast<int>(index), ": did you call init?");
-    return *devices_[index];
-  }
-
-  Device* Holding(const void* pointer) {
+  void ConfigureHistory(bool enabled, CreateContextFn gather,
+                        size_t max_entries, RecordContext when, bool clear,
+                        const std::vector<std::string>& skipped) {
     for (const auto& device : Devices()) {
-      const auto holds = [&](Ledger& ledger) { return ledger.Find(pointer); };
-      if (device->WithLedger(holds) != nullptr) return device.get();
+      device->WithReporter([&](Reporter& reporter) {
+        if (!enabled) reporter.ForgetSegmentStacks();
+      });
     }
-    return nullptr;
-  }
-
-  // Null if the memory is not for bfc to give.
-  void* Allocate(Index index, size_t bytes, cudaStream_t stream) {
-    Device& device = At(index);
-    const bfc_pool pool = device.PoolFor(stream);
-    if (pool == Pools::kForeign || !stock_.isEnabled()) return nullptr;
-    void* const pointer = device.Allocate(bytes, stream, pool);
-    if (const auto* sanitizer = c10::impl::GPUTrace::get_trace()) {
-      (*sanitizer)->trace_gpu_memory_allocation(c10::kCUDA, AddressOf(pointer));
-    }
-    return pointer;
+    history_.Configure(enabled, gather, max_entries, when, clear, skipped);
   }
 
   template <typename Source>
   void CreatePool(Index index, PoolId pool, Source source) {
-    const bool foreign = source != nullptr || IsForeign(index, pool);
-    if (foreign) {
+    Device& device = At(index);
+    device.ReferencePool(pool, source != nullptr || IsForeign(index, pool) ||
+                                   WantsStock(device));
+    if (stock_is_native_) {
       stock_.createOrIncrefPool(index, pool, std::move(source));
-      has_foreign_pools_ = true;
     }
-    At(index).ReferencePool(pool, foreign);
   }
 
   bool IsForeign(Index index, PoolId pool) {
@@ -493,26 +494,7 @@ class CudaAllocator final : public Base {
         [&](Pools& pools) { return pools.IsRouted(pool); });
   }
 
-  static void Merge(const SnapshotInfo& from, SnapshotInfo& to) {
-    std::ranges::copy(from.segments, std::back_inserter(to.segments));
-    for (size_t index = 0; index < to.device_traces.size(); ++index) {
-      std::vector<TraceEntry>& entries = to.device_traces[index];
-      const auto own = std::ssize(entries);
-      for (const TraceEntry& entry : from.device_traces.at(index)) {
-        if (entry.action_ != TraceEntry::SNAPSHOT) entries.push_back(entry);
-      }
-      std::ranges::inplace_merge(
-          entries, entries.begin() + own, {},
-          [](const TraceEntry& entry) { return entry.time_.t_; });
-    }
-  }
-
-  Base& stock_;
-  const bool stock_is_native_;  // The others refuse history and observers.
-  std::atomic<bool> has_foreign_pools_ = false;
-  History history_;
-  std::array<std::unique_ptr<Device>, 128> devices_;  // An index is an int8_t.
-  std::atomic<int> device_count_ = 0;
+  Base& stock_;  // Of a type that lets a call be missing from a release.
 };
 // NOLINTEND(modernize-use-override)
 

@@ -3,42 +3,33 @@
 #define BFC_GLUE_TORCH_CUDA_DEVICE_H_
 
 #include <bfc/torch_cuda.h>
-#include <c10/core/DeviceGuard.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "block.h"
 #include "history.h"
-#include "ledger.h"
 #include "limit.h"
 #include "pools.h"
+#include "relay.h"
+#include "reporter.h"
+#include "segments.h"
 #include "statistics.h"
 
 namespace bfc::glue {
 
-struct DeviceMemory {
-  size_t free_bytes = 0;
-  size_t total_bytes = 0;
-
-  static DeviceMemory Of(c10::DeviceIndex device) {
-    const c10::DeviceGuard guard({c10::kCUDA, device});
-    DeviceMemory memory;
-    C10_CUDA_CHECK(cudaMemGetInfo(&memory.free_bytes, &memory.total_bytes));
-    return memory;
-  }
-};
-
 struct Checkpoint : AllocatorState {
   PoolId pool;
-  std::vector<std::pair<void*, Block>> blocks;
+  std::vector<Block> blocks;
 };
 
 // Thread-safe. It touches the device, and gets its allocator, only when memory
@@ -47,74 +38,113 @@ struct Checkpoint : AllocatorState {
 class Device {
  public:
   Device(c10::DeviceIndex index, History& history)
-      : index_(index), history_(history), ledger_(index, history, pools_) {}
+      : index_(index),
+        history_(history),
+        reporter_(index, tensors_, history, pools_),
+        relay_(index) {}
+
+  // The usual calls, for when nobody listens. If one fails, it did nothing.
+  void* TryAllocate(size_t bytes, cudaStream_t stream) {
+    if (!is_open() || pools_.has_routes()) return nullptr;
+    return bfc_python_tensors_try_allocate(tensors_, bytes, stream);
+  }
+  bool TryFree(void* pointer) {
+    return is_open() && !limit_.is_above_cap() &&
+           bfc_python_tensors_try_free(tensors_, pointer);
+  }
 
   bool is_open() const { return allocator_ != nullptr; }
+  bool IsPaged() { return Open() != nullptr && paged_; }
 
   bfc_pool PoolFor(cudaStream_t stream) {
-    if (!pools_.has_routes()) [[likely]]
-      return kCommonPool;
-    const std::lock_guard lock(mutex_);
-    return pools_.Choose(stream);
+    if (!pools_.has_routes()) return kCommonPool;
+    return WithPools([&](Pools& pools) { return pools.Choose(stream); });
   }
 
-  void* Allocate(size_t bytes, cudaStream_t stream, bfc_pool pool) {
-    Block block = {bytes, stream, pool, history_.Gather(RecordContext::STATE)};
+  // `free_elsewhere` is asked to give the driver memory before a failure.
+  void* Allocate(Block block, const std::function<void()>& free_elsewhere) {
+    const Stack stack = history_.Gather(RecordContext::STATE);
+    Open();
     // Unlocked, as under wait= it waits for other threads to free.
-    void* pointer = Request(block);
-    if (pointer == nullptr) [[unlikely]]
-      pointer = RetryOrThrow(block);
+    if (!Place(block)) RetryOrThrow(block, stack, free_elsewhere);
     const std::lock_guard lock(mutex_);
-    ledger_.Allocated(pointer, std::move(block));
-    return pointer;
+    reporter_.Allocated(block, stack);
+    return block.address;
   }
 
-  void AllocateAt(void* pointer, Block block) {
-    Check(bfc_allocate_at(Open(), block.pool, pointer, block.requested_bytes,
-                          kBlockUnit, block.stream) != nullptr);
+  void AllocateAt(Block block, const Stack& stack) {
+    Open();
+    Check(Place(block));
     const std::lock_guard lock(mutex_);
-    ledger_.Allocated(pointer, std::move(block));
+    reporter_.Allocated(block, stack);
   }
 
-  // False if the block is not this device's.
-  bool Free(void* pointer, const Stack& stack) {
-    const std::lock_guard lock(mutex_);
-    if (ledger_.Find(pointer) == nullptr) return false;
-    const auto streams = ledger_.Freed(pointer, stack);
-    if (streams.empty()) [[likely]] {
-      bfc_deallocate(allocator_, pointer);
-    } else if (captures_ > 0) {
-      deferred_frees_.emplace_back(pointer, streams);
-    } else {
-      FreeAfter(streams, pointer);
+  std::optional<Block> Find(const void* pointer) const {
+    Block block;
+    if (is_open() && bfc_python_tensors_find(tensors_, pointer, block)) {
+      return block;
     }
-    if (captures_ == 0) limit_.Tighten(Current(ledger_.stats().active_bytes));
-    ledger_.CatchUp(stack);
-    return true;
+    return std::nullopt;
+  }
+
+  void Free(const Block& block, const Stack& stack) {
+    const std::lock_guard lock(mutex_);
+    reporter_.Freeing(block, stack);
+    relay_.Free(block.address);
+    if (captures_ == 0) relay_.Wait();
+    Check(bfc_python_tensors_free(tensors_, block));
+    if (captures_ == 0 && limit_.is_above_cap()) {
+      limit_.Tighten(Current(reporter_.Stats().active_bytes));
+    }
+    reporter_.Freed(block, stack);
   }
 
   void RecordStream(void* pointer, c10::cuda::CUDAStream stream) {
-    const std::lock_guard lock(mutex_);
-    Block* const block = ledger_.Find(pointer);
-    TORCH_CHECK(block != nullptr, "bfc: invalid device pointer: ", pointer);
-    const bool own =
-        stream.device_index() == index_ && stream.stream() == block->stream;
-    if (own || std::ranges::count(block->other_streams, stream) > 0) return;
-    block->other_streams.push_back(stream);
+    cudaStream_t local = stream.stream();
+    if (stream.device_index() != index_) {
+      const std::lock_guard lock(mutex_);
+      local = relay_.Note(pointer, stream);
+    }
+    Check(bfc_record_stream(allocator_, pointer, local) == BFC_OK);
+    if (history_.heard()) WithReporter([](Reporter&) {});
   }
 
   void EmptyCache() {
     if (!is_open()) return;
     const Stack stack = history_.Gather(RecordContext::ALL);
     bfc_trim(allocator_);
+    statistics().Increment(&DeviceStats::num_sync_all_streams);
     const std::lock_guard lock(mutex_);
-    ++ledger_.stats().num_sync_all_streams;
-    ledger_.CatchUp(stack);
+    reporter_.CatchUp(stack);
+  }
+
+  // For another allocator, which is about to ask the driver for `bytes`.
+  void MakeRoomFor(size_t bytes) {
+    if (is_open() && DeviceMemory::Of(index_).free_bytes < bytes) {
+      bfc_trim(allocator_);
+    }
   }
 
   size_t LargestFreeBytes() {
     return is_open() ? StatsOf(allocator_).largest_free_bytes : 0;
   }
+
+  Block SegmentAround(const void* pointer) const {
+    const std::vector<Block> segments = SegmentsOf(tensors_, paged_);
+    return *std::prev(std::ranges::upper_bound(
+        segments, AddressOf(pointer), {},
+        [](const Block& segment) { return AddressOf(segment.address); }));
+  }
+
+  DeviceStats Stats() {
+    return WithReporter([&](Reporter& reporter) {
+      if (!paged_) statistics().CountInactiveSplits(reporter.Describe());
+      return reporter.Stats();
+    });
+  }
+
+  Statistics& statistics() { return reporter_.statistics(); }
+  void HearOfStock(const TraceEntry& entry) { reporter_.HearOfStock(entry); }
 
   void AddObserver(OutOfMemoryObserver observer) {
     const std::lock_guard lock(mutex_);
@@ -122,18 +152,20 @@ class Device {
   }
 
   // These run `use` under the lock.
-  auto WithLedger(auto use) {
+  template <typename Use>
+  std::invoke_result_t<Use, Reporter&> WithReporter(Use use) {
     const std::lock_guard lock(mutex_);
-    // Asking for its statistics has the allocator look at its streams.
-    if (ledger_.has_waiting_blocks() && captures_ == 0) StatsOf(allocator_);
-    ledger_.CatchUp(nullptr);
-    return use(ledger_);
+    bfc_python_tensors_poll(tensors_);
+    reporter_.CatchUp(nullptr);
+    return use(reporter_);
   }
-  auto WithLimit(auto use) {
+  template <typename Use>
+  std::invoke_result_t<Use, Limit&> WithLimit(Use use) {
     const std::lock_guard lock(mutex_);
     return use(limit_);
   }
-  auto WithPools(auto use) {
+  template <typename Use>
+  std::invoke_result_t<Use, Pools&> WithPools(Use use) {
     const std::lock_guard lock(mutex_);
     return use(pools_);
   }
@@ -156,18 +188,37 @@ class Device {
   void EndCapture() {
     const std::lock_guard lock(mutex_);
     if (captures_ == 0) return;
+    if (--captures_ == 0) relay_.Wait();
     bfc_end_capture(allocator_);
-    if (--captures_ > 0) return;
-    for (const auto& [pointer, streams] : std::exchange(deferred_frees_, {})) {
-      FreeAfter(streams, pointer);
-    }
+  }
+
+  // A graph has been captured, and may have the address of any live block.
+  void NoteGraph() {
+    std::vector<uint64_t> ids;
+    bfc_python_tensors_walk(
+        tensors_, BlockState::kLive,
+        [](void* to, const Block& block) {
+          static_cast<std::vector<uint64_t>*>(to)->push_back(block.id);
+        },
+        &ids);
+    const std::lock_guard lock(mutex_);
+    live_at_last_graph_ = std::move(ids);
+  }
+
+  bool MayBeInAGraph(const Block& block) {
+    const std::lock_guard lock(mutex_);
+    return pools_.HasGraphs() &&
+           std::ranges::count(live_at_last_graph_, block.id) > 0;
   }
 
   std::shared_ptr<Checkpoint> Save(const PoolId& id) {
     const std::lock_guard lock(mutex_);
     auto checkpoint = std::make_shared<Checkpoint>();
     checkpoint->pool = id;
-    checkpoint->blocks = ledger_.LiveIn(pools_.At(id).handle);
+    checkpoint->blocks = BlocksOf(tensors_, BlockState::kLive);
+    const bfc_pool pool = pools_.At(id).handle;
+    std::erase_if(checkpoint->blocks,
+                  [&](const Block& block) { return block.pool != pool; });
     return checkpoint;
   }
 
@@ -176,81 +227,78 @@ class Device {
   std::vector<void*> Restore(const Checkpoint& checkpoint) {
     const Stack stack = history_.Gather(RecordContext::STATE);
     const std::lock_guard lock(mutex_);
-    const bfc_pool pool = pools_.At(checkpoint.pool).handle;
+    const std::shared_ptr<Checkpoint> now = Save(checkpoint.pool);
     std::vector<void*> freed;
-    for (const auto& [pointer, block] : ledger_.LiveIn(pool)) {
-      Free(freed.emplace_back(pointer), stack);
+    for (const Block& block : now->blocks) {
+      Free(block, stack);
+      freed.push_back(block.address);
     }
-    if (ledger_.has_waiting_blocks() && captures_ == 0) {
+    if (captures_ == 0 && !BlocksOf(tensors_, BlockState::kWaiting).empty()) {
       const c10::DeviceGuard guard({c10::kCUDA, index_});
       C10_CUDA_CHECK(cudaDeviceSynchronize());
-      StatsOf(allocator_);
+      bfc_python_tensors_poll(tensors_);
     }
-    for (const auto& [pointer, block] : checkpoint.blocks) {
-      AllocateAt(pointer, {block.requested_bytes, block.stream, pool, stack});
-    }
+    for (const Block& block : checkpoint.blocks) AllocateAt(block, stack);
     return freed;
   }
 
  private:
   bfc_allocator* Open() {
-    if (bfc_allocator* const allocator = allocator_) [[likely]]
-      return allocator;
+    if (bfc_allocator* const allocator = allocator_) return allocator;
     bfc_allocator* const allocator = bfc_torch_get_allocator(index_);
     Check(allocator != nullptr);
     const size_t device_bytes = DeviceMemory::Of(index_).total_bytes;
     const std::lock_guard lock(mutex_);
     if (!is_open()) {
       limit_.Attach(allocator, device_bytes);
-      ledger_.Watch(allocator);
+      paged_ = bfc_python_is_paged(allocator);
+      reporter_.Watch(allocator, paged_);
       allocator_ = allocator;
     }
     return allocator;
   }
 
-  void* Request(const Block& block) {
-    return bfc_allocate_in_pool(Open(), block.pool, block.requested_bytes,
-                                kBlockUnit, block.stream);
+  // Sets the block's address.
+  bool Place(Block& block, bool last_try = false) {
+    block.address = bfc_python_tensors_allocate(tensors_, block, last_try);
+    return block.address != nullptr;
   }
 
-  // Such as the one that frees what other processes no longer share.
-  static bool RunFreeMemoryCallbacks() {
-    bool freed = false;
-    for (const auto& name : c10::FreeCudaMemoryCallbacksRegistry()->Keys()) {
-      freed |= c10::FreeCudaMemoryCallbacksRegistry()->Create(name)->Execute();
-    }
-    return freed;
-  }
-
-  [[gnu::cold]] void* RetryOrThrow(Block& block) {
+  static void CheckThatMemoryRanOut() {
     Check(RanOutOfMemory() || bfc_last_error(nullptr) == BFC_SIZE_OVERFLOW);
-    const std::string error = LastError();
-    const bool freed = RunFreeMemoryCallbacks();
-    const DeviceMemory memory = DeviceMemory::Of(index_);
-    const bool raised = WithLedger([&](Ledger& ledger) {
-      ++ledger.stats().num_alloc_retries;
-      ++ledger.stats().num_sync_all_streams;
-      return limit_.RaiseTo(Current(ledger.stats().reserved_bytes) +
-                            memory.free_bytes);
-    });
-    if (freed || raised) {
-      if (void* const pointer = Request(block)) return pointer;
-      return BorrowOrThrow(block, LastError());
-    }
-    return BorrowOrThrow(block, error);
   }
 
-  void* BorrowOrThrow(Block& block, const std::string& error) {
-    if (block.pool == kCommonPool) {
-      for (const bfc_pool lender : WithPools(std::mem_fn(&Pools::Lenders))) {
-        block.pool = lender;
-        if (void* const pointer = Request(block)) return pointer;
-        block.pool = kCommonPool;
-      }
+  [[gnu::cold]] void RetryOrThrow(Block& block, const Stack& stack,
+                                  const std::function<void()>& free_elsewhere) {
+    CheckThatMemoryRanOut();
+    statistics().Increment(&DeviceStats::num_alloc_retries);
+    statistics().Increment(&DeviceStats::num_sync_all_streams);
+    free_elsewhere();
+    const size_t obtainable =
+        StatsOf(allocator_).pool_bytes + DeviceMemory::Of(index_).free_bytes;
+    WithLimit([&](Limit& limit) { limit.RaiseTo(obtainable); });
+    if (Borrow(block) || Place(block, /*last_try=*/true)) return;
+    CheckThatMemoryRanOut();
+    Throw(block, stack, LastError());
+  }
+
+  bool Borrow(Block& block) {
+    if (block.pool != kCommonPool) return false;
+    const auto lenders = WithPools(std::mem_fn(&Pools::Lenders));
+    if (!lenders.empty() && Place(block)) return true;
+    for (const bfc_pool lender : lenders) {
+      block.pool = lender;
+      if (Place(block)) return true;
     }
+    block.pool = kCommonPool;
+    return false;
+  }
+
+  [[noreturn]] void Throw(const Block& block, const Stack& stack,
+                          const std::string& error) {
     const DeviceMemory memory = DeviceMemory::Of(index_);
     std::unique_lock lock(mutex_);
-    ledger_.Failed(block, memory.free_bytes);
+    reporter_.Failed(block, stack, memory.free_bytes);
     const std::optional<size_t> cap = limit_.cap();
     const std::string figures = c10::str(Figures(allocator_, block.bytes()),
                                          " private_idle=", PrivateIdleBytes(),
@@ -269,58 +317,27 @@ class Device {
 
   size_t PrivateIdleBytes() {
     size_t bytes = 0;
-    for (const SegmentInfo& segment : ledger_.Describe()) {
+    for (const SegmentInfo& segment : reporter_.Describe()) {
       if (pools_.Find(segment.owner_private_pool_id) == nullptr) continue;
       bytes += segment.total_size - segment.active_size;
     }
     return bytes;
   }
 
-  // Not during a capture, in which an event would be part of the graph.
-  void FreeAfter(const std::vector<c10::cuda::CUDAStream>& streams,
-                 void* pointer) {
-    std::vector<cudaStream_t> local;
-    for (const c10::cuda::CUDAStream& stream : streams) {
-      local.push_back(stream.device_index() == index_ ? stream.stream()
-                                                      : Relay(stream));
-      bfc_record_stream(allocator_, pointer, local.back());
-    }
-    bfc_deallocate(allocator_, pointer);
-    // Naming a stream tells the allocator that it still exists, and so that
-    // its work can be marked now.
-    for (cudaStream_t stream : local) {
-      bfc_record_stream(allocator_, nullptr, stream);
-    }
-  }
-
-  // A stream of this device that waits for what another device's has queued.
-  cudaStream_t Relay(c10::cuda::CUDAStream remote) {
-    cudaEvent_t event = nullptr;
-    c10::DeviceGuard guard(remote.device());
-    C10_CUDA_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-    C10_CUDA_CHECK(cudaEventRecord(event, remote.stream()));
-    guard.set_index(index_);
-    if (relay_ == nullptr) {
-      C10_CUDA_CHECK(cudaStreamCreateWithFlags(&relay_, cudaStreamNonBlocking));
-    }
-    C10_CUDA_CHECK(cudaStreamWaitEvent(relay_, event, 0));
-    C10_CUDA_CHECK(cudaEventDestroy(event));
-    return relay_;
-  }
-
-  const c10::DeviceIndex index_;
-  History& history_;
+  Tensors* const tensors_ = bfc_python_tensors_new();
   std::atomic<bfc_allocator*> allocator_ = nullptr;
+  const c10::DeviceIndex index_;
+  bool paged_ = false;  // Set before `allocator_`.
+  History& history_;
 
   std::recursive_mutex mutex_;  // A tracker may call back.
   Pools pools_;
-  Ledger ledger_;
   Limit limit_;
+  Reporter reporter_;
+  Relay relay_;
   std::vector<OutOfMemoryObserver> observers_;
   int captures_ = 0;
-  std::vector<std::pair<void*, std::vector<c10::cuda::CUDAStream>>>
-      deferred_frees_;
-  cudaStream_t relay_ = nullptr;
+  std::vector<uint64_t> live_at_last_graph_;  // By Block::id.
 };
 
 }  // namespace bfc::glue

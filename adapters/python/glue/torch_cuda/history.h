@@ -73,11 +73,15 @@ class History {
     entry.compile_context_ =
         compile_contexts.empty() ? "N/A" : compile_contexts.back();
     AddUserMetadata(entry);
+    Add(std::move(entry));
+  }
+
+  void Add(TraceEntry entry) {
     const std::lock_guard lock(mutex_);
     for (const AllocatorTraceTracker& tracker : trackers_) tracker(entry);
-    if (enabled_ && !IsSkipped(event.action)) {
-      Push(entries_[event.device], std::move(entry));
-    }
+    if (!enabled_ || IsSkipped(entry.action_)) return;
+    std::deque<TraceEntry>& ring = entries_[entry.device_];
+    Push(ring, std::move(entry));
   }
 
   void Annotate(c10::DeviceIndex device,
@@ -114,10 +118,10 @@ class History {
   }
 
   bool IsSkipped(TraceEntry::Action action) const {
-    static constexpr std::array<std::string_view, 9> kNames = {
-        "alloc",         "free_requested", "free_completed",
-        "segment_alloc", "segment_free",   "segment_map",
-        "segment_unmap", "snapshot",       "oom"};
+    static constexpr std::array<std::string_view, 10> kNames = {
+        "alloc",        "free_requested", "free_completed", "segment_alloc",
+        "segment_free", "segment_map",    "segment_unmap",  "snapshot",
+        "oom",          "annotate"};
     return std::ranges::count(skipped_actions_, kNames.at(action)) > 0;
   }
 

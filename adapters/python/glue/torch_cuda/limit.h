@@ -4,6 +4,7 @@
 #define BFC_GLUE_TORCH_CUDA_LIMIT_H_
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,7 +14,7 @@
 
 namespace bfc::glue {
 
-// Not thread-safe.
+// Not thread-safe, but for is_above_cap().
 class Limit {
  public:
   double fraction() const { return fraction_; }
@@ -40,20 +41,18 @@ class Limit {
   // The options named no limit, so it is only what was free at the start.
   void FollowDevice() { follows_device_ = true; }
 
-  // Whether the limit rose, because others have given memory back.
-  bool RaiseTo(size_t obtainable_bytes) {
-    if (!follows_device_ || obtainable_bytes <= ceiling_) return false;
-    const size_t before = applied_;
+  // Others may have given memory back.
+  void RaiseTo(size_t obtainable_bytes) {
+    if (!follows_device_ || obtainable_bytes <= ceiling_) return;
     ceiling_ = obtainable_bytes;
     Apply();
-    return applied_ > before;
   }
+
+  bool is_above_cap() const { return is_above_cap_; }
 
   // Comes nearer to a cap that was set below what was live then. Trying takes
   // a trim, so it waits until that can succeed.
   void Tighten(size_t active_bytes) {
-    if (applied_ <= Wanted()) [[likely]]
-      return;
     if (active_bytes > Wanted() || active_bytes >= active_when_tried_) return;
     Apply();
     active_when_tried_ = active_bytes;
@@ -67,6 +66,7 @@ class Limit {
   // False if the limit cannot change, as under growth=fixed.
   bool Apply() {
     active_when_tried_ = SIZE_MAX;
+    is_above_cap_ = false;
     if (Wanted() == applied_) return true;
     if (bfc_set_limit(allocator_, Wanted()) != BFC_OK) {
       if (!RanOutOfMemory()) return false;
@@ -75,9 +75,11 @@ class Limit {
       bfc_set_limit(allocator_, StatsOf(allocator_).pool_bytes);
     }
     applied_ = StatsOf(allocator_).limit_bytes;
+    is_above_cap_ = applied_ > Wanted();
     return true;
   }
 
+  std::atomic<bool> is_above_cap_ = false;
   bfc_allocator* allocator_ = nullptr;
   double fraction_ = 1;
   bool follows_device_ = false;

@@ -18,13 +18,14 @@ namespace bfc::glue {
 // Not thread-safe, but for has_routes().
 class Pools {
  public:
-  // For a pool whose memory comes from an allocator of the user's, not bfc's.
+  // For a pool that is left to PyTorch's own allocator.
   static constexpr bfc_pool kForeign = ~bfc_pool{0};
 
   struct Pool {
     bfc_pool handle = kForeign;
     int references = 0;
     bool lends_at_failure = false;
+    bool has_graph = false;
   };
 
   Pool* Find(const PoolId& id) {
@@ -89,6 +90,11 @@ class Pools {
       return route->handle;
     }
     return kCommonPool;
+  }
+
+  bool HasGraphs() const {
+    return std::ranges::any_of(
+        by_id_, [](const auto& entry) { return entry.second.has_graph; });
   }
 
   std::vector<bfc_pool> Lenders() const {
