@@ -124,8 +124,9 @@ def main() -> None:
         build_with_bazel(with_bfc=not arguments.library)
     library = arguments.library or ROOT / "bazel-bin/libbfc.so"
     bfc = Contestant(BFC, library.resolve(), is_bfc=True)
-    # Only one section has PyTorch's allocator, and its install is large.
-    peers = [name for name in arguments.peers if name != PYTORCH or "calls" in arguments.only]
+    # Only these sections have PyTorch's allocator, and its install is large.
+    with_pytorch = {"calls", "frameworks"} & set(arguments.only)
+    peers = [name for name in arguments.peers if name != PYTORCH or with_pytorch]
     contestants = [bfc, *arguments.add, *map(build_peer, peers)]
     with tempfile.TemporaryDirectory() as scratch:
         with Worker(bfc) as reader:

@@ -13,6 +13,8 @@ DEPS = Path(os.environ.get("BFC_DEPS") or Path.home() / ".cache/bfc-deps")
 BFC = "bfc"
 BASELINE = "tensorflow"
 PYTORCH = "pytorch"
+GLUE = ROOT / "adapters/python/glue"
+CUDA_HEADERS = "-isystem{prefix}/../cuda-12-headers/targets/x86_64-linux/include"
 
 # The shell commands that make each folder of DEPS.
 _INSTALLS = {
@@ -84,7 +86,7 @@ PEERS = {
     PYTORCH: Recipe(
         "pytorch.cc",
         install="pytorch-cuda",
-        flags=["-isystem{prefix}/../cuda-12-headers/targets/x86_64-linux/include"],
+        flags=[CUDA_HEADERS],
         link="c10_cuda c10",
         preload="libstdc++.so.6",
     ),
@@ -124,14 +126,17 @@ def install(name: str) -> Path:
 
 
 def build_peer(name: str) -> Contestant:
-    recipe = PEERS[name]
+    return build(name, PEERS[name])
+
+
+def build(name: str, recipe: Recipe) -> Contestant:
     flags = recipe.compile_flags()
     libraries = DEPS / recipe.install / "lib"
     source = ROOT / "benchmarks/peers" / recipe.source
     inputs = (
         repr(recipe)
         + (DEPS / f"{recipe.install}.installed").read_text()
-        + source.read_text()
+        + "".join(path.read_text() for path in [source, *sorted(source.parent.rglob("*.h"))])
         + (ROOT / "adapters/c/bfc/bfc.h").read_text()
     )
     library = DEPS / "race" / f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}.so"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import calls, measure
+from . import calls, frameworks, measure
 from .contestants import BASELINE, BFC, PYTORCH
 from .race import Race
 from .report import MEAN, Rows, Table
@@ -13,7 +13,7 @@ Tables = dict[str, Rows]
 # From the tables and the name of a build. Raises KeyError if that part of the race did not run.
 Figure = Callable[[Tables, str], float]
 
-SECTIONS = ["traces", "calls", "pool", "live", "threads", "limits"]
+SECTIONS = ["traces", "calls", "frameworks", "pool", "live", "threads", "limits"]
 PEERS = [BASELINE, "tcmalloc", PYTORCH]
 
 
@@ -72,6 +72,8 @@ GOALS = [
     Goal("plain, worst trace: speed over tcmalloc", least_speed_over_tcmalloc, 1, at_least=True),
     way_over_plain(calls.STREAM, 1.3),
     faster(calls.STREAM, PYTORCH, cell("ways", calls.STREAM), 8),
+    faster(frameworks.CUDA, frameworks.STOCK, cell("frameworks", frameworks.CUDA), 6),
+    faster(frameworks.TURNS, frameworks.STOCK, cell("frameworks", frameworks.TURNS), 4),
     *(
         Goal(f"{way}: driver calls", cell("driver calls", way), 0)
         for way in (calls.STREAM, calls.TURNS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from . import calls, measure
+from . import calls, frameworks, measure
 from .contestants import install
 from .measure import Workload
 from .race import Race, column
@@ -129,6 +129,7 @@ def instructions(race: Race) -> Iterator[Table]:
 SECTIONS: dict[str, tuple[str, Callable[[Race], Iterator[Table]]]] = {
     "traces": ("Traces", traces),
     "calls": ("Ways of calling", calls.ways),
+    "frameworks": ("Through a framework", frameworks.calls),
     "pool": ("A thread pool", calls.thread_pool),
     "holes": ("Many holes", partial(invented, [HOLES])),
     "live": ("Many live chunks", partial(invented, [FILL, CHURN])),
