@@ -198,7 +198,10 @@ def out_of_memory() -> Any:
 @scenario
 def a_driver_fault_is_not_out_of_memory() -> Any:
     take(1)
-    (grow,) = filter(driver.stand_in_calls, (b"cudaMalloc", b"cuMemAlloc_v2", b"cuMemCreate"))
+    ways = (b"cudaMalloc", b"cuMemAlloc_v2", b"cuMemCreate")
+    before = {way: driver.stand_in_calls(way) for way in ways}
+    take(64 * MIB)
+    (grow,) = (way for way in ways if driver.stand_in_calls(way) > before[way])
     driver.stand_in_fail(grow, ctypes.c_uint64(0), ctypes.c_uint64(1000), 700)
     try:
         take(7 * GIB)
