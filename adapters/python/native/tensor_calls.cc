@@ -92,7 +92,7 @@ absl::StatusOr<void*> Allocate(Engine& engine, const Block& wanted,
                            .stream = AsStream(wanted.stream),
                            .pool = Pool{wanted.pool}};
   if (wanted.address != nullptr) {
-    const absl::Status status = engine.AllocateAt(wanted.address, request);
+    absl::Status status = engine.AllocateAt(wanted.address, request);
     if (!status.ok()) return status;
     return wanted.address;
   }
