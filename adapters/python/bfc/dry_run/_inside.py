@@ -38,8 +38,8 @@ _exit = os._exit
 
 _READS_COMPARED = 6
 _DEVICE_ERROR = re.compile(
-    r"CUDA (driver )?error|CU[A-Z]+_STATUS_|cuDNN|cuFFT|NCCL error|NVML|hollow device"
-    r"|InductorError|BackendCompilerFailed|/triton/|libcuda\.so"
+    r"CUDA (error|driver)|NVIDIA driver|cudaGetDeviceCount|CU[A-Z]+_STATUS_|cuDNN|cuFFT|NCCL error"
+    r"|NVML|hollow device|InductorError|BackendCompilerFailed|/triton/|libcuda\.so"
 )
 _NETWORK_ERROR = re.compile(r"Offline|LocalEntryNotFound|ConnectionError|URLError|gaierror")
 
