@@ -62,6 +62,8 @@ constexpr Step kFirstSteps[] = {
      "Check that the machine has RAM left, and that the process has no limit "
      "on its address space (`ulimit -v`). If all is well, suspect the driver."},
 
+    // Every rank loads a checkpoint onto the one GPU that saved it.
+    {"others checkpoint !chunks", "<cure_part>"},
     {"others", "<stop_others>"},
     {"others !told",
      "If the device has to be shared, the job has to make do with less. "
@@ -218,6 +220,10 @@ constexpr Step kLaterSteps[] = {
      "Find the tensor that failed. At this size it is most often attention "
      "with no fused kernel, which grows with the square of the length or "
      "resolution: use FlashAttention, or smaller inputs."},
+    {"unknown unified_memory",
+     "Give the job more RAM, or turn unified memory off: unset "
+     "`TF_FORCE_UNIFIED_MEMORY`, and keep the memory fraction under 1."},
+    {"unknown host !pinned !bfc !backing_refused", "<less_ram>"},
     {"unknown !over_any_device cap", "<raise_cap>"},
     {"unknown !over_any_device backing_refused host", "<free_the_device>"},
     {"unknown !over_any_device room_is_stated !backing_refused",

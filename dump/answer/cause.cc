@@ -153,6 +153,9 @@ constexpr Phrase kPhrases[] = {
     {"by_verdict", "full part_words !chunks",
      "The device is full: tensors hold <in_use> of the <obtainable> that the "
      "pool could get, with no room for <the_request>."},
+    {"by_verdict", "unknown unified_memory",
+     "The driver refused unified memory, which spills from the GPU to RAM: "
+     "most likely the RAM ran out, or the system lacks it, as WSL does."},
     {"by_verdict", "unknown over_16_gib !host !in_use",
      "Most likely one tensor is too large: the request alone was for "
      "<request>. The text has too few figures to be sure."},
@@ -164,6 +167,9 @@ constexpr Phrase kPhrases[] = {
      "The system refused <the_request>.|<verdict_words>}"},
     {"by_verdict", "host unknown backing_refused",
      "The machine's RAM ran out, not a GPU's memory: the system refused "
+     "<the_request>."},
+    {"by_verdict", "unknown host !pinned",
+     "The machine's RAM ran out, not a GPU's memory: there was no room for "
      "<the_request>."},
     {"by_verdict", "",
      "<verdict_words>{ <largest_buffer>|}{<host ?> This pool is the machine's "

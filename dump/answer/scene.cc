@@ -34,7 +34,8 @@ constexpr std::string_view kTags =
     "may_hold_less_state metal metal_buffer misread_device no_figures ollama "
     "on_chip one_tensor_in_ram page_file pictured_full preemptive_cap ram "
     "ray_monitor ray_worker requests rmm rmm_pool runtime_heap "
-    "sglang_cache_full sglang_no_cache shared_memory tensorrt trainable unsure "
+    "sglang_cache_full sglang_no_cache shared_memory tensorrt trainable "
+    "unified_memory unsure "
     "vllm_length vllm_no_cache vllm_startup vllm_warm_up vmem which_memory "
     "whole_array";
 

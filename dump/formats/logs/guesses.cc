@@ -41,7 +41,7 @@ struct Guess {
   R"((not enough|insufficient|no more|ran out of)\s(\w+\s){0,3})"          \
   R"((memory|v?ram\b)|)"                                                   \
   R"((failed to|unable to|cannot|can't|could not|couldn't) alloc(ate)?\s)" \
-  R"(.{0,40}(memory|buffer|bytes|tensor|\d ?[KMG]i?B)|)"                   \
+  R"(.*(memory|buffer|bytes|tensor|\d ?[KMG]i?B)|)"                        \
   R"((memory|buffer).allocation.(of \d+ bytes )?(has )?(fail|error)|)"     \
   R"(memory (is )?exhausted|memory limit (was )?(exceeded|reached))|)"     \
   R"(\bOOM\b|(显存|内存)(不足|溢出)))"
@@ -57,8 +57,7 @@ constexpr auto kGuesses = std::to_array<Guess>({
     {R"((?i:out.?of.?(device.?|gpu.?|video.?)memory|out of vram)|)"
      R"(CL_MEM_OBJECT_ALLOCATION_FAILURE|显存(不足|溢出)|)"
      R"((?i:(not enough|insufficient) (\w+ )?(vram|(gpu|device|video) mem)))"
-     "|" BFC_DEVICE ".{0,120}" BFC_NO_MEMORY "|" BFC_NO_MEMORY
-     ".{0,30}" BFC_DEVICE,
+     "|" BFC_DEVICE ".*" BFC_NO_MEMORY "|" BFC_NO_MEMORY ".{0,30}" BFC_DEVICE,
      Evidence::kWords, Platform::kUnknown, "no_figures",
      "The GPU's memory ran out, almost certainly. The text has no figures "
      "that bfc knows, so it cannot tell whether this job filled it."},
