@@ -192,6 +192,11 @@ void AddHolders(const Holders& holders, std::string_view unit,
       screen.AddWhole(GroupText(holders, unit, view, by, kUsualRows));
       continue;
     }
+    // Where the kinds tell little, the lines need the room.
+    if (by == Grouping::kKind &&
+        holders.BytesOf(TensorKind::kOther) > holders.bytes / 2) {
+      continue;
+    }
     for (size_t rows = kFewRows; rows != 0; --rows) {
       if (screen.AddIfRoom(GroupText(holders, unit, view, by, rows))) break;
     }

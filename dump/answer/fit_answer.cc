@@ -280,7 +280,7 @@ absl::StatusOr<FitAnswer> AskFit(
   const History& history = job.traces[0].history;
   FitAnswer answer = {.peak_live_bytes = FindPeak(history).bytes};
   if (question.within) {
-    const absl::Status status = AddBatch(job.traces[0], question, answer);
+    absl::Status status = AddBatch(job.traces[0], question, answer);
     if (!status.ok()) return status;
   }
   std::vector<Fit>& fits = answer.fits;

@@ -154,6 +154,8 @@ TEST_F(HoldersTest, WhatCannotBeToldIsOtherAndTheTextSaysHowToTellIt) {
   EXPECT_THAT(Words("analyze --full " + Job("dies_in_backward_pass")),
               AllOf(ContainsRegex("other 7.8. GiB"),
                     HasSubstr("before the model is built")));
+  EXPECT_THAT(Words("analyze " + Job("dies_in_backward_pass")),
+              AllOf(HasSubstr("by line"), Not(HasSubstr("What the tensors"))));
   Rows rows;
   rows.Allocate(100, "conv @ the start");
   const Json trace = Trace(rows);
