@@ -23,6 +23,8 @@ cc_binary(
         "-Wl,-z,defs",
         # Threads call into the library as they end, so it must outlast dlclose.
         "-Wl,-z,nodelete",
+        # Exceptions cross into and out of it, which aborts unless the process has one unwinder.
+        "-lgcc_s",
     ],
     linkshared = True,
     visibility = ["//visibility:public"],

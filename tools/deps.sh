@@ -27,8 +27,10 @@ conda_env() {
     flock 8
     is_installed "$prefix" "$*" && exit
     echo "bfc: installing $* in $prefix" >&2
-    "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 &&
-      echo "$*" >"$prefix.installed"
+    "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 ||
+      stop "${conda##*/} could not install $*. To see why, run:" \
+        "$conda create --dry-run -p $prefix --override-channels -c conda-forge ${*@Q}"
+    echo "$*" >"$prefix.installed"
   ) 8>"$BFC_DEPS/conda.lock"
 }
 

@@ -1,5 +1,6 @@
-"""Usage: train.py DEVICE. A small job for tools/release, which must be run under `bfc run`."""
+"""Usage: train.py DEVICE. A small job for tools/release, under `bfc run` and on the stand-in."""
 
+import ctypes
 import sys
 
 import bfc
@@ -16,6 +17,7 @@ for rows in (512, 2048, 1024):
 assert bfc.current().stats()["peak_requested_bytes"] > 2048 * 1024 * 4
 
 if device == "cuda":
+    ctypes.CDLL(None).stand_in_keep_contents(True)
     sent = torch.arange(1 << 20)
     assert torch.equal(sent.to("cuda:0").to("cuda:1").cpu(), sent)
     side = torch.cuda.Stream()

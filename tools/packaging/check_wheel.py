@@ -13,7 +13,8 @@ from pathlib import Path
 
 MACHINES = {"x86_64": "X86-64", "aarch64": "AArch64"}
 # Stricter than the tag, which allows an old libstdc++ too: all else is linked statically.
-GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux-.*")
+SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d|ld-linux-.*")
+NEWEST_LIBGCC = 7
 
 
 def faults_of(report: str, wheel: str, packed: set[str]) -> Iterator[str]:
@@ -22,10 +23,13 @@ def faults_of(report: str, wheel: str, packed: set[str]) -> Iterator[str]:
     if not re.search(f"Machine:.*{MACHINES[cpu]}", report):
         yield f"is not for {cpu}"
     for library in re.findall(r"\(NEEDED\).*\[(.+)\]", report):
-        if library not in packed and not GLIBC.fullmatch(library):
+        if library not in packed and not SYSTEM.fullmatch(library):
             yield f"needs {library}"
     for paths in re.findall(r"\(R(?:UN)?PATH\).*\[(.+)\]", report):
         yield from (f"looks in {path}" for path in paths.split(":") if "$ORIGIN" not in path)
+    for version in re.findall(r"Name: GCC_(\d+)", report):
+        if int(version) > NEWEST_LIBGCC:
+            yield f"needs the libgcc of GCC {version}"
     for version in re.findall(r"Name: GLIBC_(\S+)", report.partition("Version needs")[2]):
         numbers = re.findall(r"\d+", version)
         if not numbers or tuple(map(int, numbers)) > (int(major), int(minor)):
