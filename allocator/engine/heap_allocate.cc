@@ -56,11 +56,13 @@ Address Heap::Allocate(const RoundedRequest& rounded,
   if (!place && donors && Extend(rounded.safe_size(), zone, *donors)) {
     place = placer_.Usual(rounded);
   }
-  if (place && arena[place->chunk].idle() &&
-      arena[place->chunk].action_count >=
-          safety.SafeBelowFor(rounded.request.stream)) {
+  if (!place) return kNoAddress;
+  const uint64_t safe_below = safety.SafeBelowFor(rounded.request.stream);
+  if (arena[place->chunk].idle() &&
+      arena[place->chunk].action_count >= safe_below)
     return kNoAddress;
-  }
+  if (grower->avoids_moves())
+    place = placer_.MostHeld(*place, rounded, safe_below);
   return AllocateIn(place, rounded, donors);
 }
 

@@ -60,6 +60,34 @@ ChunkId Placer::BestFit(const RoundedRequest& rounded, Bytes size) const {
   return FitsBetter(arena_[free], arena_[held]) ? free : held;
 }
 
+Place Placer::MostHeld(const Place& usual, const RoundedRequest& rounded,
+                       uint64_t safe_below) const {
+  Place best = usual;
+  Bytes most = grower_.held().BytesIn(usual.extent);
+  if (most == rounded.size) return usual;
+  const auto consider = [&](ChunkId id, std::optional<Extent> extent) {
+    if (!extent) return;
+    const Bytes held = grower_.held().BytesIn(*extent);
+    // Of equals, the usual one or else the last: in the smallest hole, lowest.
+    if (held < most || (held == most && best.extent == usual.extent)) return;
+    most = held;
+    best = {id, *extent};
+  };
+  arena_.VisitLargestFirst([&](ChunkId id) {
+    const ChunkRecord& hole = arena_[id];
+    if (hole.size < rounded.size || hole.zone != arena_[usual.chunk].zone)
+      return false;
+    if (hole.action_count >= safe_below) return true;
+    if (hole.next != kNoChunk) consider(id, AtTop(hole.extent(), rounded));
+    grower_.held().VisitDownwards(hole.extent(), [&](Extent run) {
+      consider(id, AtBottom({run.begin, hole.extent().end}, rounded));
+      return true;
+    });
+    return true;
+  });
+  return best;
+}
+
 // A pending chunk has all its pages, which the best fit may not.
 std::optional<Place> Placer::InPending(const RoundedRequest& rounded) const {
   return AtBottom(

@@ -61,6 +61,9 @@ class Placer {
   std::optional<Place> Best(const RoundedRequest& rounded,
                             uint64_t safe_below) const;
 
+  // The place in the zone of `usual` that lacks fewest pages. In O(holes).
+  Place MostHeld(const Place& usual, const RoundedRequest& rounded,
+                 uint64_t safe_below) const;
   // The last resorts, in any zone.
   std::optional<Place> InPending(const RoundedRequest& rounded) const;
   std::optional<Place> NeedingFewestPages(const RoundedRequest& rounded,

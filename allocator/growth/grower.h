@@ -62,6 +62,9 @@ class Grower {
   // Whether a free chunk would have any, if it were safe.
   bool HasSpare(ChunkId id) const;
 
+  // Whether pages are so short, and moves so dear, that a request had better go
+  // where the pages are than to the best fit.
+  virtual bool avoids_moves() const { return false; }
   // The part of a hole whose memory its neighbours do not keep in place.
   virtual Extent UnpinnedIn(Extent hole) const { return hole; }
   // Brings a free chunk's `unready` up to date.

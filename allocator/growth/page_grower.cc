@@ -67,7 +67,8 @@ class PageGrower final : public Grower {
     const Supply::Room room = supply_.RoomFor(missing);
     const RegionRecord& range = *arena_.RegionAt(pages.begin);
     const Bytes block = BlockSize(range.zone, room.plenty);
-    if (missing <= room.plenty) {
+    tight_ = missing > room.plenty;
+    if (!tight_) {
       FillLastBlock(gaps.back(), block, room.plenty - missing, range.extent);
     } else if (missing > room.all) {
       const Extent wide = blocks_.Widen(pages);
@@ -94,6 +95,10 @@ class PageGrower final : public Grower {
       throw;
     }
     return false;
+  }
+
+  bool avoids_moves() const override {
+    return tight_ && largest_block_ > page_size_;
   }
 
   Extent UnpinnedIn(Extent hole) const override {
@@ -279,6 +284,7 @@ class PageGrower final : public Grower {
   const Bytes largest_block_;
   std::array<Bytes, 2> next_range_;  // By zone.
   BlockSet blocks_;
+  bool tight_ = false;  // At the latest growth.
 };
 
 }  // namespace

@@ -145,7 +145,7 @@ Supply::Room Supply::RoomFor(Bytes wanted) {
   if (!available) return {allowed, allowed};
   const Bytes has{*available};
   const Bytes headroom =
-      std::min({Bytes{512 << 20}, (ledger_.held + has) / 32, has});
+      std::min({Bytes{512 << 20}, (ledger_.held + has) / 48, has});
   const Bytes plenty = std::min(allowed, RoundDown(has - headroom, unit_));
   if (has < std::min(wanted, allowed)) ledger_.refused = true;
   return {plenty,

@@ -57,9 +57,23 @@ TEST_F(SharedCardTest,
   }
   for (void* pointer : dropped) MustFree(*allocator_, pointer);
   kept.push_back(Tensor(GiB(6)));
-  EXPECT_LE(device_.held_bytes, GiB(16) - MiB(512));
+  EXPECT_LE(device_.held_bytes, GiB(16) - MiB(340));
   for (void* pointer : kept) MustFree(*allocator_, pointer);
   Tensor(GiB(16));
+}
+
+TEST_F(SharedCardTest, NearTheLimitARequestGoesWhereThePagesAre) {
+  void* small_hole = Tensor(GiB(3));
+  Tensor(GiB(1));
+  void* large_hole = Tensor(GiB(5));
+  Tensor(GiB(6));
+  MustFree(*allocator_, small_hole);
+  MustFree(*allocator_, Tensor(GiB(3) + MiB(500)));  // Takes that hole's pages.
+  MustFree(*allocator_, large_hole);
+  const uint64_t moved = allocator_->stats().pages_moved;
+  EXPECT_GT(moved, 1000);
+  EXPECT_EQ(Tensor(GiB(3)), large_hole);
+  EXPECT_EQ(allocator_->stats().pages_moved, moved);
 }
 
 TEST_F(SharedCardTest, NothingIsMadeForARequestThatWillFail) {
