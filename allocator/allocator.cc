@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "allocator/allocation.h"
+#include "allocator/base/error.h"
 #include "allocator/base/units.h"
 #include "allocator/engine/engine.h"
 #include "allocator/engine/fast_path.h"
@@ -54,7 +55,7 @@ void SetOpLabel(OpLabel label) {
 Allocator::Allocator(std::unique_ptr<Engine> engine)
     : engine_(std::move(engine)) {}
 
-Allocator::~Allocator() = default;
+Allocator::~Allocator() { engine_->companion.reset(); }
 
 absl::StatusOr<void*> Allocator::Allocate(size_t bytes, size_t alignment) {
   if (void* pointer = Plain::Allocate(*engine_, bytes, alignment)) [[likely]] {
@@ -64,7 +65,8 @@ absl::StatusOr<void*> Allocator::Allocate(size_t bytes, size_t alignment) {
 }
 
 absl::StatusOr<void*> Allocator::Allocate(const Request& request) {
-  if (request.freed_by_count == 0 && request.pool == Pool::kCommon) {
+  if (request.freed_by_count == 0 && request.pool == Pool::kCommon &&
+      !request.zeroed) {
     if (!request.stream) return Allocate(request.bytes, request.alignment);
     void* const pointer = OnStream::Allocate(
         *engine_, request.bytes, request.alignment, *request.stream);
@@ -81,6 +83,20 @@ absl::Status Allocator::Deallocate(void* pointer) {
 
 absl::StatusOr<Allocation> Allocator::Find(const void* pointer) const {
   return engine_->Find(internal::AddressOf(pointer));
+}
+
+absl::Status Allocator::Resize(void* pointer, size_t bytes) {
+  return engine_->Resize(pointer, bytes);
+}
+
+absl::StatusOr<void*> Allocator::Reallocate(void* pointer, size_t bytes,
+                                            size_t alignment) {
+  if (!host_accessible()) {
+    return MakeError(
+        Error::kInvalidArgument,
+        "only host memory can be reallocated; resize it, or copy it yourself");
+  }
+  return engine_->Reallocate(pointer, bytes, alignment);
 }
 
 absl::Status Allocator::DeallocateOnStream(void* pointer, Stream stream) {

@@ -44,6 +44,14 @@ class Allocator {
   absl::Status Deallocate(void* pointer);
   absl::StatusOr<Allocation> Find(const void* pointer) const;
 
+  // In place, on any backing; out of memory if it cannot. The buffer keeps its
+  // id and its label.
+  absl::Status Resize(void* pointer, size_t bytes);
+  // As realloc, for host memory. A large buffer moves by its pages, and so
+  // never needs twice its size. If it fails, the buffer stays.
+  absl::StatusOr<void*> Reallocate(void* pointer, size_t bytes,
+                                   size_t alignment = 0);
+
   // A buffer freed on a stream serves that stream again at once, and others
   // once the work queued before the free is known to have finished.
   absl::Status DeallocateOnStream(void* pointer, Stream stream);
@@ -97,8 +105,8 @@ class Allocator {
 };
 
 namespace internal {
-// CreateAllocator() without BFC_CONF and dump_on_failure, which need the layers
-// below this one.
+// CreateAllocator() without BFC_CONF, dump_on_failure and record, which need
+// the layers below this one.
 absl::StatusOr<std::unique_ptr<Allocator>> NewAllocator(const Options& options,
                                                         Hooks hooks = {});
 }  // namespace internal

@@ -75,6 +75,7 @@ class TraceRecorder::Writer {
                : entry.kind == Kind::kLiveAtStart ? Event::Kind::kLiveAtStart
                                                   : Event::Kind::kAllocate;
     row.failed = entry.kind == Kind::kFail;
+    row.resized = entry.kind == Kind::kResize;
     row.id = entry.id;
     row.bytes = entry.bytes;
     row.step = static_cast<int64_t>(entry.step);

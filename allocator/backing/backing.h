@@ -46,6 +46,11 @@ class Pager {
     return false;
   }
 
+  // The same for pages that are in use, with their contents.
+  virtual bool Carry(uintptr_t /*from*/, uintptr_t /*to*/, size_t /*bytes*/) {
+    return false;
+  }
+
   // For a device that charges for each piece of memory, whatever its size: the
   // most that a block of pages should have. 0 if blocks gain nothing.
   virtual size_t largest_block() const { return 0; }
@@ -101,6 +106,8 @@ class Backing {
   virtual std::optional<uint64_t> available() { return std::nullopt; }
   // Whether the CPU may read and write the memory.
   virtual bool host_accessible() const = 0;
+  // Whether each new region or committed page reads as zeros.
+  virtual bool gives_zeros() const { return false; }
 
   // `bytes` is a multiple of 256, and so must the address be. Empty to refuse.
   // A region at 0, which would be a null pointer, is given back unused.

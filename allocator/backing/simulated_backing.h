@@ -30,6 +30,9 @@ class SimulatedBacking : public Backing, public Pager {
   bool Commit(uintptr_t address, size_t bytes) override;
   void Release(uintptr_t address, size_t bytes) override;
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override;
+  bool Carry(uintptr_t from, uintptr_t to, size_t bytes) override {
+    return Move(from, to, bytes);
+  }
 
   uint64_t held_bytes() const { return held_bytes_; }
 

@@ -25,6 +25,8 @@ struct Request {
   // 0 takes any chunk.
   uint64_t freed_by_count = 0;
   Pool pool = Pool::kCommon;
+  // For host memory. Pages that are new from the system are not written to.
+  bool zeroed = false;
 };
 
 struct Allocation {

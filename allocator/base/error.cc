@@ -14,15 +14,16 @@ namespace bfc {
 namespace {
 
 // Indexed by Error.
-constexpr std::array<std::string_view, 9> kPrefixes = {"",
-                                                       "out of memory: ",
-                                                       "double free: ",
-                                                       "foreign pointer: ",
-                                                       "interior pointer: ",
-                                                       "size overflow: ",
-                                                       "bad alignment: ",
-                                                       "invalid argument: ",
-                                                       ""};
+constexpr std::array<std::string_view, 10> kPrefixes = {"",
+                                                        "out of memory: ",
+                                                        "double free: ",
+                                                        "foreign pointer: ",
+                                                        "interior pointer: ",
+                                                        "size overflow: ",
+                                                        "bad alignment: ",
+                                                        "invalid argument: ",
+                                                        "",
+                                                        "overrun: "};
 
 // Of the payload that holds the Error, as one digit.
 constexpr std::string_view kPayloadType = "bfc.Error";

@@ -20,6 +20,7 @@ enum class Error : uint8_t {
   kBadAlignment = 6,
   kInvalidArgument = 7,
   kOther = 8,  // Such as a file that cannot be written.
+  kOverrun = 9,
 };
 
 Error ErrorOf(const absl::Status& status);

@@ -108,8 +108,9 @@ absl::Status SetWait(std::string_view value, Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status SetTimestamps(std::string_view value, Options& options) {
-  return absl::SimpleAtob(value, &options.timestamps)
+template <bool Options::* kField>
+absl::Status SetFlag(std::string_view value, Options& options) {
+  return absl::SimpleAtob(value, &(options.*kField))
              ? absl::OkStatus()
              : NotValid(value, "true or false");
 }
@@ -129,8 +130,10 @@ constexpr std::array kKeys = {
     Key{"name", SetText<&Options::name>},
     Key{"keep_free", SetSize<&Options::keep_free>},
     Key{"wait_ms", SetWait},
-    Key{"timestamps", SetTimestamps},
+    Key{"timestamps", SetFlag<&Options::timestamps>},
     Key{"dump_on_failure", SetText<&Options::dump_on_failure>},
+    Key{"record", SetText<&Options::record>},
+    Key{"check", SetFlag<&Options::check>},
 };
 
 constexpr auto kPyTorchKeys = std::to_array<std::string_view>(

@@ -41,6 +41,10 @@ struct Options {
   bool timestamps = false;
   // Where to write the state at each failure; the extension picks the format.
   std::string dump_on_failure;
+  // Where to write a trace. {pid} and {rank} are filled in.
+  std::string record;
+  // Guards each buffer of host memory, and delays its reuse.
+  bool check = false;
   // For policy=pytorch. Default: PyTorch's own defaults.
   std::optional<PyTorchSettings> pytorch;
 };

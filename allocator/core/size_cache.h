@@ -18,7 +18,7 @@ namespace bfc::internal {
 class SizeCache {
  public:
   static constexpr Bytes kLargest{64 << 10};
-  static constexpr uint32_t kDepth = 512;
+  static constexpr uint32_t kDepth = 8192;
 
   // kNoChunk if there is none.
   ChunkId Top(Bytes size) const { return stacks_[IndexOf(size)].top; }

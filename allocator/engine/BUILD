@@ -2,6 +2,7 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load(":copts.bzl", "FAST_PATH_COPTS")
 
 package(default_visibility = [
+    "//adapters:__pkg__",
     "//adapters/c:__pkg__",
     "//adapters/python:__pkg__",
     "//allocator:__pkg__",
@@ -33,6 +34,7 @@ cc_library(
         "//allocator/backing/host:host_backing",
         "//allocator/base:byte_size",
         "//allocator/platform:host_limits",
+        "//allocator/platform:system",
         "//allocator/state:verdict",
         "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/strings",

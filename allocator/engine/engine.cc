@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -14,13 +16,25 @@
 #include "allocator/base/options.h"
 #include "allocator/base/stats.h"
 #include "allocator/base/units.h"
+#include "allocator/engine/checker.h"
 #include "allocator/engine/journal.h"
 #include "allocator/engine/snapshot.h"
 #include "allocator/platform/fork_guard.h"
+#include "allocator/platform/memcheck.h"
 #include "allocator/state/figures.h"
 #include "allocator/state/state.h"
 
 namespace bfc::internal {
+
+namespace {
+
+// Under memcheck too, which sees buffers only as the checker announces them.
+bool NeedsChecker(const Options& options, const Supply& supply) {
+  return options.check || (UnderMemcheck() && supply.host_accessible() &&
+                           supply.events() == nullptr && !options.timestamps);
+}
+
+}  // namespace
 
 // Holds all locks while it lives.
 class Engine::Everything {
@@ -39,11 +53,22 @@ Engine::Engine(const Options& options, Hooks hooks)
       supply_(std::move(hooks.backing), Bytes{*options.limit},
               Bytes{options.page_size.value_or(Raw(kGranule))}),
       device_(supply_.events()),
+      checker_(NeedsChecker(options, supply_) ? std::make_unique<Checker>()
+                                              : nullptr),
       on_pressure_(std::move(hooks.on_pressure)),
       on_failure_(std::move(hooks.on_failure)),
       on_first_failure_(std::move(hooks.on_first_failure)) {}
 
+Engine::~Engine() = default;
+
 void Engine::Stop() {
+  if (checked()) {
+    while (checker_->TakeOldest(kNoBytes)) {
+    }
+    const absl::Status finding = checker_->TakeFinding();
+    if (!finding.ok())
+      std::fprintf(stderr, "bfc: %s\n", std::string(finding.message()).c_str());
+  }
   LeaveForkGuard(this);
   supply_.SetWatcher(nullptr);
   if (!device_.has_streams() || supply_.ledger().held == kNoBytes) return;
@@ -62,12 +87,20 @@ absl::Status Engine::SetLimit(Bytes limit) {
   if (limit == kNoBytes) {
     return MakeError(Error::kInvalidArgument, "the limit must be above 0");
   }
+  StopKeepingBack();
   return ChangeLimit(std::min(limit, kMaxBytes));
+}
+
+Bytes Engine::Trim(Bytes target) {
+  StopKeepingBack();
+  return ReleaseDownTo(target);
 }
 
 Stats Engine::GetStats() {
   const Everything locked(*this);
-  return StatsLocked();
+  Stats stats = StatsLocked();
+  if (checked()) checker_->Discount(stats);
+  return stats;
 }
 
 Stats Engine::StatsLocked() {
@@ -210,12 +243,14 @@ void Engine::CutJournalLocked() {
   }
 }
 
-void Engine::LockForFork() {
+void Engine::LockForFork() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   LockAll();
+  if (checked()) checker_->mutex().Lock();
   PrepareForFork();
 }
 
-void Engine::UnlockAfterFork(bool in_child) {
+void Engine::UnlockAfterFork(bool in_child) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  if (checked()) checker_->mutex().Unlock();
   RecoverFromFork(in_child);
   if (in_child) {
     journals_.clear();  // Their recorders' threads are the parent's.

@@ -32,6 +32,7 @@
 
 namespace bfc::internal {
 
+class Checker;
 struct Shard;
 
 // What is behind an Allocator. This class is what all have in common: it checks
@@ -43,7 +44,7 @@ struct Shard;
 // its destructor.
 class Engine : public ForkParticipant {
  public:
-  virtual ~Engine() = default;
+  virtual ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
@@ -52,12 +53,16 @@ class Engine : public ForkParticipant {
   absl::Status AllocateAt(void* pointer, Request request);
   absl::Status Deallocate(void* pointer, std::optional<Stream> stream);
   absl::Status RecordStream(void* pointer, Stream stream);
-  virtual absl::StatusOr<Allocation> Find(Address address) = 0;
+  absl::Status Resize(void* pointer, size_t bytes);
+  // On memory that the CPU cannot touch, for a replay, it copies nothing.
+  absl::StatusOr<void*> Reallocate(void* pointer, size_t bytes,
+                                   size_t alignment);
+  absl::StatusOr<Allocation> Find(Address address);
   virtual absl::StatusOr<Pool> CreatePool() = 0;
   virtual absl::Status ReleasePool(Pool pool) = 0;
   virtual uint64_t timing_count() const { return 0; }
   virtual void AdvanceSafeFrontier(uint64_t /*count*/) {}
-  virtual Bytes Trim(Bytes target) = 0;
+  Bytes Trim(Bytes target);
   absl::Status SetLimit(Bytes limit);
   Stats GetStats();
   void ResetPeaks();
@@ -103,6 +108,9 @@ class Engine : public ForkParticipant {
   Supply& supply() { return supply_; }
   Device& device() { return device_; }
 
+  // What lives as long as the allocator, and may use it till its end.
+  std::shared_ptr<void> companion;
+
   // By ThreadState::slot, the shard that each thread last allocated from. An
   // engine without shards leaves them null.
   std::array<std::atomic<Shard*>, ThreadState::kSlots> shard_of_thread = {};
@@ -126,7 +134,13 @@ class Engine : public ForkParticipant {
   virtual absl::StatusOr<Address> Attempt(const Request& request,
                                           NoRoom no_room) = 0;
   virtual absl::Status AttemptAt(Address address, const Request& request);
+  // The buffer's address, or kNoAddress if it is unchanged. It may move by its
+  // pages, keeping its alignment within one, if `may_move`.
+  virtual absl::StatusOr<Address> AttemptResize(Address address, Bytes bytes,
+                                                bool may_move);
   virtual absl::Status Free(Address address, std::optional<Stream> stream) = 0;
+  virtual absl::StatusOr<Allocation> Describe(Address address) = 0;
+  virtual Bytes ReleaseDownTo(Bytes target) = 0;
   // `address` may be kNoAddress.
   virtual absl::Status AddStream(Address address, Stream stream) = 0;
   // Trims as needed, and calls Supply::SetLimit().
@@ -153,6 +167,7 @@ class Engine : public ForkParticipant {
 
   // Any one lock is enough to read these.
   const std::vector<Observer*>& observers() const { return observers_; }
+  bool checked() const { return checker_ != nullptr; }
   bool recording() const { return !journals_.empty(); }
 
   void ForgetFailure(const Arena* home) {
@@ -175,6 +190,13 @@ class Engine : public ForkParticipant {
 
   // Checks it, and identifies its stream.
   absl::Status Prepare(Request& request) const;
+  absl::StatusOr<Address> Escalate(const Request& request);
+  // In engine_checks.cc, for when there is a checker.
+  absl::StatusOr<Address> AllocateChecked(const Request& request);
+  absl::Status FreeChecked(Address address);
+  absl::StatusOr<Address> ResizeChecked(Address address, Bytes bytes);
+  void StopKeepingBack(Bytes most = kNoBytes);
+
   absl::StatusOr<Address> AttemptWithCallback(const Request& request);
   absl::StatusOr<Address> AttemptUntilDeadline(const Request& request);
   absl::StatusOr<Address> AttemptOrFail(const Request& request);
@@ -188,6 +210,7 @@ class Engine : public ForkParticipant {
   const Options options_;
   Supply supply_;
   Device device_;
+  const std::unique_ptr<Checker> checker_;
   const std::function<bool(size_t)> on_pressure_;
   const std::function<void(const State&)> on_failure_;
 

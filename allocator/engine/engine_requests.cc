@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <new>
@@ -64,6 +65,22 @@ class Progress {
   int rounds_in_vain_ = 0;
 };
 
+void Zero(Extent buffer) {
+  std::vector<Extent> known =
+      std::exchange(ThreadState::Current().known_zeros, {});
+  std::ranges::sort(known, {}, &Extent::begin);
+  const auto write_up_to = [&](Address end) {
+    const Extent part = buffer.Within({buffer.begin, end});
+    if (!part.empty()) std::memset(PointerTo(part.begin), 0, Raw(part.size()));
+  };
+  for (const Extent zeros : known) {
+    if (zeros.empty()) continue;
+    write_up_to(zeros.begin);
+    buffer.begin = std::max(buffer.begin, zeros.end);
+  }
+  write_up_to(buffer.end);
+}
+
 // The headline, but for the causes that a state's figures do not show.
 std::string Explain(const Request& request, const Figures& figures,
                     bool capturing) {
@@ -95,12 +112,17 @@ std::string Explain(const Request& request, const Figures& figures,
 
 absl::Status Engine::Prepare(Request& request) const {
   if (request.stream) request.stream = device_.Identify(*request.stream);
+  if (request.zeroed && !supply_.host_accessible()) {
+    return MakeError(Error::kInvalidArgument,
+                     "only host memory can be had zeroed");
+  }
   return CheckRequest(request);
 }
 
 absl::Status Engine::Deallocate(void* pointer,
                                 std::optional<Stream> stream) try {
   if (pointer == nullptr) return absl::OkStatus();
+  if (checked()) return FreeChecked(AddressOf(pointer));
   if (stream) stream = device_.Identify(*stream);
   return Free(AddressOf(pointer), stream);
 } catch (const std::bad_alloc&) {
@@ -108,6 +130,7 @@ absl::Status Engine::Deallocate(void* pointer,
 }
 
 absl::Status Engine::RecordStream(void* pointer, Stream stream) try {
+  if (checked() && pointer != nullptr) return Find(AddressOf(pointer)).status();
   return AddStream(AddressOf(pointer), device_.Identify(stream));
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
@@ -115,6 +138,11 @@ absl::Status Engine::RecordStream(void* pointer, Stream stream) try {
 
 absl::Status Engine::AllocateAt(void* pointer, Request request) try {
   if (absl::Status status = Prepare(request); !status.ok()) return status;
+  if (checked() || request.zeroed) {
+    return MakeError(
+        Error::kInvalidArgument,
+        "a buffer at a given address can be neither checked nor zeroed");
+  }
   return AttemptAt(AddressOf(pointer), request);
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
@@ -128,7 +156,7 @@ absl::Status Engine::AttemptAt(Address /*address*/,
 
 absl::StatusOr<void*> Engine::AllocateQuietly(Request request) try {
   if (absl::Status status = Prepare(request); !status.ok()) return status;
-  if (request.bytes == 0) return nullptr;
+  if (request.bytes == 0 || checked()) return nullptr;
   const absl::StatusOr<Address> address = Attempt(request, [](const Arena*) {});
   if (!address.ok()) return address.status();
   return PointerTo(*address);
@@ -139,17 +167,22 @@ absl::StatusOr<void*> Engine::AllocateQuietly(Request request) try {
 absl::StatusOr<void*> Engine::Allocate(Request request) try {
   if (absl::Status status = Prepare(request); !status.ok()) return status;
   if (request.bytes == 0) return nullptr;
-  absl::StatusOr<Address> address = kNoAddress;
-  const auto unplaced = [&] { return address.ok() && *address == kNoAddress; };
-  if (on_pressure_) address = AttemptWithCallback(request);
-  if (options_.wait.count() > 0 && unplaced()) {
-    address = AttemptUntilDeadline(request);
-  }
-  if (unplaced()) address = AttemptOrFail(request);
+  absl::StatusOr<Address> address =
+      checked() ? AllocateChecked(request) : Escalate(request);
   if (!address.ok()) return std::move(address).status();
+  if (request.zeroed) Zero(Extent::At(*address, Bytes{request.bytes}));
   return PointerTo(*address);
 } catch (const std::bad_alloc&) {
   return NoHostMemoryError();
+}
+
+absl::StatusOr<Address> Engine::Escalate(const Request& request) {
+  absl::StatusOr<Address> address = kNoAddress;
+  const auto unplaced = [&] { return address.ok() && *address == kNoAddress; };
+  if (on_pressure_) address = AttemptWithCallback(request);
+  if (options_.wait.count() > 0 && unplaced())
+    address = AttemptUntilDeadline(request);
+  return unplaced() ? AttemptOrFail(request) : address;
 }
 
 absl::StatusOr<Address> Engine::AttemptWithCallback(const Request& request) {

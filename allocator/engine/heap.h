@@ -57,8 +57,8 @@ struct alignas(64) HeapHints {
 // arena, its growth, and its pending frees. A method that throws std::bad_alloc
 // changes no buffer and loses no memory.
 //
-// heap_allocate.cc, heap_free.cc and heap.cc hold its three parts, and
-// heap_inline.h the methods that are declared inline.
+// heap_allocate.cc, heap_free.cc, heap_resize.cc and heap.cc hold its parts,
+// and heap_inline.h the methods that are declared inline.
 class Heap {
  public:
   // Each shard numbers its allocations from its own multiple of this.
@@ -114,6 +114,13 @@ class Heap {
                            Grower::Donors donors);
   // Only if all of it is free.
   Address AllocateAt(Address address, const RoundedRequest& rounded);
+
+  // Resizing a live chunk, which counts as a free and an allocation but keeps
+  // its id. Each gives the buffer's address, or kNoAddress and changes nothing.
+  Address ResizeInPlace(ChunkId id, Bytes bytes, Grower::Donors donors);
+  // Grows a large buffer by moving its pages, unless a copy would fit in memory
+  // that is held.
+  Address Relocate(ChunkId id, Bytes bytes, Grower::Donors donors);
 
   // Freeing. False, changing nothing, if no live buffer is at `address`.
   //
@@ -187,7 +194,9 @@ class Heap {
   static constexpr uint32_t kDetoursBetweenLooks = 16384;
 
   void Reserve(int more_records = 0);
+  // Whether it would take the pool to addresses that it has not used.
   bool IsFresh(const Place& place) const;
+  bool CacheMayStay();
   bool Extend(Bytes size, Zone zone, Grower::Donors donors);
   Address AllocateIn(const std::optional<Place>& place,
                      const RoundedRequest& rounded,
@@ -202,6 +211,9 @@ class Heap {
   inline void FreeOwn(ChunkId* link);
   void FreeAfterStreams(ChunkId id, std::optional<Stream> named);
   void FreePosted();
+
+  // Hands out the detached chunk `id` as what `old` was.
+  void Resume(ChunkId id, Bytes bytes, const ChunkRecord& old);
   void Recycle(ChunkId id) noexcept;
   Bytes Excess() const { return IdleBytes() - std::min(IdleBytes(), keep_); }
   bool MayLeaveExcess(const ChunkRecord& chunk) const {
@@ -223,6 +235,8 @@ class Heap {
   Bytes excess_below_{};  // Of bytes in use.
   bool wants_trim_ = false;
   uint32_t detours_ = 0;
+  bool cache_was_in_the_way_ = false;  // When it was last emptied for room.
+  uint32_t cache_in_the_way_ = 0;      // How many times.
 };
 
 }  // namespace bfc::internal

@@ -5,6 +5,7 @@
 #include <new>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "allocator/base/extent.h"
@@ -48,10 +49,12 @@ Address Heap::Allocate(const RoundedRequest& rounded,
   std::optional<Place> place = placer_.Usual(rounded);
   // The cache must not be why its zone spreads.
   const Zone zone = arena.ZoneFor(rounded.size);
-  if ((!place || IsFresh(*place)) && zone == arena.ZoneFor(kGranule) &&
-      placer_.FlushCache()) {
-    Reserve();
+  const auto spreads = [&] { return !place || IsFresh(*place); };
+  if (spreads() && zone == arena.ZoneFor(kGranule) && arena.MayHaveCached() &&
+      !(cache_was_in_the_way_ && CacheMayStay())) {
+    Flush();
     place = placer_.Usual(rounded);
+    cache_was_in_the_way_ = !spreads();
   }
   if (!place && donors && Extend(rounded.safe_size(), zone, *donors)) {
     place = placer_.Usual(rounded);
@@ -120,7 +123,20 @@ Address Heap::AllocateAt(Address address, const RoundedRequest& rounded) {
 }
 
 bool Heap::IsFresh(const Place& place) const {
-  return place.extent.end > arena.RegionAt(place.extent.begin)->used_end;
+  const RegionRecord& region = *arena.RegionAt(place.extent.begin);
+  // The rest of a small buffer's page is as good as used.
+  return place.extent.end > RoundUp(region.used_end, region.zone == Zone::kSmall
+                                                         ? shared_.supply.unit()
+                                                         : kGranule);
+}
+
+// A loop that empties the cache again and again gets a few pages for it.
+bool Heap::CacheMayStay() {
+  constexpr uint32_t kTimesForAPage = 4;
+  constexpr uint32_t kMostPages = 4;
+  return arena.ZoneFor(kGranule) == Zone::kSmall &&
+         cache_in_the_way_ < kTimesForAPage * kMostPages &&
+         ++cache_in_the_way_ % kTimesForAPage == 0;
 }
 
 void Heap::Reserve(int more_records) {
@@ -154,7 +170,17 @@ Address Heap::AllocateIn(const std::optional<Place>& place,
     safety.users.emplace(address, stream ? StreamList{*stream} : StreamList{});
   }
   absl::Cleanup forget_users = [&] { safety.users.erase(address); };
+  std::vector<Extent> zeros;
+  if (rounded.request.zeroed && shared_.supply.gives_zeros()) {
+    grower->new_pages = &zeros;
+    // A region's memory never moves, so what has not been handed out is new.
+    if (shared_.options.growth != Growth::kPaged) {
+      zeros.push_back({arena.RegionAt(address)->used_end, place->extent.end});
+    }
+  }
+  const absl::Cleanup stop_noting = [&] { grower->new_pages = nullptr; };
   if (donors && !grower->Back(place->extent, *donors)) return kNoAddress;
+  if (!zeros.empty()) ThreadState::Current().known_zeros = std::move(zeros);
   std::move(forget_users).Cancel();
 
   const ChunkId id = placer_.Cut(*place);

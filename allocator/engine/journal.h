@@ -28,7 +28,7 @@
 namespace bfc::internal {
 
 struct JournalEntry {
-  enum class Kind : uint8_t { kLiveAtStart, kAllocate, kFree, kFail };
+  enum class Kind : uint8_t { kLiveAtStart, kAllocate, kFree, kFail, kResize };
 
   // Left uninitialised, since every field is about to be written.
   JournalEntry() {}  // NOLINT(modernize-use-equals-default)

@@ -175,6 +175,12 @@ absl::StatusOr<std::unique_ptr<Engine>> NewEngine(const Options& options,
   }
   status.Update(ResolveGrowth(hooks.backing->pager(), resolved));
   status.Update(ResolveShards(resolved));
+  if (options.check &&
+      (!hooks.backing->host_accessible() ||
+       hooks.backing->stream_events() != nullptr || options.timestamps)) {
+    status.Update(absl::InvalidArgumentError(
+        "option check: it needs host memory, with no streams or timestamps"));
+  }
   if (!status.ok()) return status;
   return EngineFor(options, resolved, std::move(hooks));
 }

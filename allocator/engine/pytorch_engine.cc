@@ -127,7 +127,7 @@ absl::Status PyTorchEngine::AddStream(Address address, Stream stream) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Allocation> PyTorchEngine::Find(Address address) {
+absl::StatusOr<Allocation> PyTorchEngine::Describe(Address address) {
   const MutexLock lock(mutex_);
   const Block block = cache_.FindLive(address);
   if (!block) return NotLiveError(address);
@@ -164,7 +164,7 @@ void PyTorchEngine::PollStreams() {
   waits_.Poll();
 }
 
-Bytes PyTorchEngine::Trim(Bytes target) {
+Bytes PyTorchEngine::ReleaseDownTo(Bytes target) {
   const MutexLock lock(mutex_);
   return TrimLocked(target);
 }

@@ -33,10 +33,9 @@ class PyTorchEngine final : public Engine {
   PyTorchEngine(const Options& options, Hooks hooks);
   ~PyTorchEngine() override;
 
-  absl::StatusOr<Allocation> Find(Address address) override;
   absl::StatusOr<Pool> CreatePool() override;
   absl::Status ReleasePool(Pool pool) override;
-  Bytes Trim(Bytes target) override;
+
   void PollStreams() override;
 
   // The rest lets a replay begin with a recorded pool, and follow its order.
@@ -60,6 +59,8 @@ class PyTorchEngine final : public Engine {
   absl::Status Free(Address address, std::optional<Stream> stream) override;
   absl::Status AddStream(Address address, Stream stream) override;
   absl::Status ChangeLimit(Bytes limit) override;
+  absl::StatusOr<Allocation> Describe(Address address) override;
+  Bytes ReleaseDownTo(Bytes target) override;
 
   void LockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS override { mutex_.Lock(); }
   void UnlockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS override { mutex_.Unlock(); }

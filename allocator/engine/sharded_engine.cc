@@ -93,7 +93,7 @@ void ShardedEngine::NoteAlive(std::optional<Stream> stream) {
   }
 }
 
-absl::StatusOr<Allocation> ShardedEngine::Find(Address address) {
+absl::StatusOr<Allocation> ShardedEngine::Describe(Address address) {
   Allocation allocation;
   absl::Status status = WithHeapOf(
       address,
@@ -130,7 +130,7 @@ absl::Status ShardedEngine::WithHeapOf(Address address,
       const BiasedLocker locker(shard->lock, self, BiasedLocker::kBriefly);
       if (shared_.observed) break;
       if (!use_in(*shard)) continue;
-      if (freeing) shard->heap.AcceptRemoteFrees();
+      if (freeing && !checked()) shard->heap.AcceptRemoteFrees();
       break;
     }
   }
@@ -213,7 +213,7 @@ void ShardedEngine::AdvanceSafeFrontier(uint64_t count) {
   }
 }
 
-Bytes ShardedEngine::Trim(Bytes target) {
+Bytes ShardedEngine::ReleaseDownTo(Bytes target) {
   Bytes released{};
   try {
     UntilDone(
@@ -331,7 +331,7 @@ void ShardedEngine::ListenersChanged() {
   shared_.observed = !observers().empty();
   shared_.recording = recording();
   fast_path_allowed_ = !shared_.observed && !options().timestamps &&
-                       !supply().poisoner().active();
+                       !checked() && !supply().poisoner().active();
   shards_.AllowOwners(fast_path_allowed_);
   for (Shard* shard : shards_.all()) {
     Heap& heap = shard->locked_heap();

@@ -46,12 +46,11 @@ class ShardedEngine final : public Engine {
   void* LeaveAndFinish(Shard& shard, Address address)
       ABSL_UNLOCK_FUNCTION(shard.lock);
 
-  absl::StatusOr<Allocation> Find(Address address) override;
   absl::StatusOr<Pool> CreatePool() override;
   absl::Status ReleasePool(Pool pool) override;
   uint64_t timing_count() const override { return shared_.timing_count; }
   void AdvanceSafeFrontier(uint64_t count) override;
-  Bytes Trim(Bytes target) override;
+
   void WaitForStreams() override;
   void PollStreams() override;
   void TrustStreams() override;
@@ -75,6 +74,10 @@ class ShardedEngine final : public Engine {
   void Announce(const AllLocked&, const Shard& home, Address address,
                 const Request& request);
 
+  // In sharded_resize.cc.
+  absl::StatusOr<Address> AttemptResize(Address address, Bytes bytes,
+                                        bool may_move) override;
+
   // In sharded_idle.cc, with Tick().
   Address BorrowFromIdle(ThreadState& self, const RoundedRequest& rounded);
   void TrimIdleThreads(ThreadState& self, Bytes bytes, bool swollen);
@@ -85,6 +88,8 @@ class ShardedEngine final : public Engine {
   absl::Status Free(Address address, std::optional<Stream> stream) override;
   absl::Status AddStream(Address address, Stream stream) override;
   absl::Status ChangeLimit(Bytes limit) override;
+  absl::StatusOr<Allocation> Describe(Address address) override;
+  Bytes ReleaseDownTo(Bytes target) override;
   // Calls `use` on each heap that may hold `address`, until it returns true.
   absl::Status WithHeapOf(Address address, absl::FunctionRef<bool(Heap&)> use,
                           bool freeing);

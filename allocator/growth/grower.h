@@ -44,6 +44,13 @@ class Grower {
   virtual bool Extend(Bytes size, Zone zone, Donors donors) = 0;
   // Puts memory behind `extent`, which is not live.
   virtual bool Back(Extent extent, Donors donors) = 0;
+  // Back() for `extent`, in the free chunk `hole`, with the pages `from` and
+  // their contents for those at `to`. If it fails, `from` stays.
+  virtual bool BackByCarrying(ChunkId /*hole*/, Extent /*extent*/,
+                              Extent /*from*/, Address /*to*/,
+                              Donors /*donors*/) {
+    return false;
+  }
   virtual void Release(const Spare& spare) = 0;
 
   // Release spare memory until `bytes` are gone or none is left, from anywhere
@@ -83,6 +90,8 @@ class Grower {
   }
 
   HoleQueue holes;
+  // If set, is told of each stretch of pages that comes new from the backing.
+  std::vector<Extent>* new_pages = nullptr;
   std::function<void()> on_held_change = [] {};
   // Only a chunk whose action count is below this can spare its memory: the
   // device may be using the others.

@@ -60,13 +60,19 @@ class PageGrower final : public Grower {
   }
 
   bool Back(Extent extent, Donors donors) override {
+    return Holds(extent) || BackAround(extent, {}, donors);
+  }
+
+  // Back(), but for the pages `left_out`, which are not held.
+  bool BackAround(Extent extent, Extent left_out, Donors donors) {
     const Extent pages = extent.PagesTouched(page_size_);
-    if (Holds(pages)) return true;
-    std::vector<Extent> gaps = held().Absent(pages);
+    std::vector<Extent> gaps = GapsIn(pages, left_out);
+    if (gaps.empty()) return true;
     const Bytes missing = TotalSize(gaps);
     const Supply::Room room = supply_.RoomFor(missing);
     const RegionRecord& range = *arena_.RegionAt(pages.begin);
-    const Bytes block = BlockSize(range.zone, room.plenty);
+    const Bytes block =
+        BlockSize(range.zone, room.plenty, held_bytes() + missing);
     tight_ = missing > room.plenty;
     if (!tight_) {
       FillLastBlock(gaps.back(), block, room.plenty - missing, range.extent);
@@ -79,22 +85,39 @@ class PageGrower final : public Grower {
                most + wide.size() - pages.size() >= missing &&
                (ReleaseBlockAcross(pages.end) ||
                 ReleaseBlockAcross(pages.begin)) &&
-               Back(extent, donors);
+               BackAround(extent, left_out, donors);
       }
     }
     try {
       CommitUpTo(gaps, room.plenty, block);
-      if (Holds(pages)) return true;
+      if (GapsIn(pages, left_out).empty()) return true;
       const Bytes headroom = room.all - room.plenty;
-      const Bytes released = MoveSpareInto(pages, donors, headroom);
-      CommitUpTo(held().Absent(pages), released + headroom, block);
-      if (Holds(pages)) return true;
+      const Bytes released =
+          MoveSpareInto(GapsIn(pages, left_out), pages, donors, headroom);
+      CommitUpTo(GapsIn(pages, left_out), released + headroom, block);
+      if (GapsIn(pages, left_out).empty()) return true;
       for (const Extent gap : gaps) ReleaseAll(gap);
     } catch (const std::bad_alloc&) {
       holes.Stop();  // One that it has forgotten may have pages again.
       throw;
     }
     return false;
+  }
+
+  bool BackByCarrying(ChunkId hole, Extent extent, Extent from, Address to,
+                      Donors donors) override {
+    const Extent target = Extent::At(to, from.size());
+    for (const Extent pages : held().Present(target))
+      Release({this, hole, pages});
+    if (!BackAround(extent, target, donors)) return false;
+    ReserveNotes(2);
+    if (!supply_.Carry(from, to)) {
+      holes.Stop();  // The hole may have been forgotten, and has pages now.
+      return false;
+    }
+    NoteGone(from);
+    NoteHeld(target);
+    return true;
   }
 
   bool avoids_moves() const override {
@@ -163,11 +186,23 @@ class PageGrower final : public Grower {
     return !empty.empty();
   }
 
+  std::vector<Extent> GapsIn(Extent pages, Extent left_out) const {
+    if (left_out.empty()) return held().Absent(pages);
+    std::vector<Extent> gaps = held().Absent({pages.begin, left_out.begin});
+    for (const Extent gap : held().Absent({left_out.end, pages.end}))
+      gaps.push_back(gap);
+    return gaps;
+  }
+
   // A live buffer pins a whole block, so blocks shrink as the room does.
-  Bytes BlockSize(Zone zone, Bytes room) const {
-    if (zone == Zone::kSmall) return page_size_;
-    return std::max(page_size_,
-                    RoundDown(std::min(largest_block_, room / 16), page_size_));
+  Bytes BlockSize(Zone zone, Bytes room, Bytes pool) const {
+    if (zone == Zone::kSmall || largest_block_ <= page_size_) return page_size_;
+    // Only a replay of sizes that no card has could need more records than
+    // this.
+    constexpr uint64_t kMostBlocks = 1 << 15;
+    const Bytes block =
+        std::max(std::min(largest_block_, room / 16), pool / kMostBlocks);
+    return std::max(page_size_, RoundDown(block, page_size_));
   }
 
   // Lengthens a gap by up to `most`, so that later requests share its last
@@ -214,16 +249,18 @@ class PageGrower final : public Grower {
              at += block) {
           blocks_.Add(Extent::At(at, block).Within(pages));
         }
+        if (new_pages != nullptr) new_pages->push_back(pages);
         gap.begin = pages.end;
         room -= pages.size();
       }
     }
   }
 
-  // Does nothing unless spare pages and `headroom` could fill `pages`. A block
-  // that is too large for its gap is released instead; returns their size.
-  Bytes MoveSpareInto(Extent pages, Donors donors, Bytes headroom) {
-    std::vector<Extent> gaps = held().Absent(pages);
+  // Does nothing unless spare pages and `headroom` could fill the gaps in
+  // `pages`. A block that is too large for its gap is released instead; returns
+  // their size.
+  Bytes MoveSpareInto(std::vector<Extent> gaps, Extent pages, Donors donors,
+                      Bytes headroom) {
     const std::vector<Spare> spares =
         FindSpare(donors, TotalSize(gaps), blocks_.Widen(pages));
     if (TotalBytes(spares) + headroom < TotalSize(gaps)) return kNoBytes;

@@ -32,6 +32,7 @@ auto OrRefusal(Call call) -> decltype(call()) {
 
 Supply::Supply(std::unique_ptr<Backing> backing, Bytes limit, Bytes unit)
     : host_accessible_(backing->host_accessible()),
+      gives_zeros_(backing->gives_zeros()),
       events_(backing->stream_events()),
       unit_(unit),
       poisoner_(host_accessible_),
@@ -111,6 +112,17 @@ bool Supply::Move(Extent from, Address to) {
     return CommitLocked(target, kNoBytes);
   }
   poisoner_.Forbid(target);
+  ledger_.moved += PagesIn(from.size(), unit_);
+  return true;
+}
+
+bool Supply::Carry(Extent from, Address to) {
+  const MutexLock lock(mutex_);
+  Pager& pager = *backing_->pager();
+  if (!OrRefusal([&] {
+        return pager.Carry(Raw(from.begin), Raw(to), Raw(from.size()));
+      }))
+    return false;
   ledger_.moved += PagesIn(from.size(), unit_);
   return true;
 }

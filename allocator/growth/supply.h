@@ -51,6 +51,8 @@ class Supply {
   void Release(Extent pages);
   // Releases `from`, whether or not the pages at `to` can then be had.
   bool Move(Extent from, Address to);
+  // Moves pages with their contents, or changes nothing.
+  bool Carry(Extent from, Address to);
 
   // From now on nothing goes back to the backing: the device may be using it.
   void Abandon();
@@ -80,6 +82,7 @@ class Supply {
   std::string TakeFault();
 
   bool host_accessible() const { return host_accessible_; }
+  bool gives_zeros() const { return gives_zeros_; }
   // Null if work is never asynchronous.
   StreamEvents* events() const { return events_; }
   const Poisoner& poisoner() const { return poisoner_; }
@@ -95,6 +98,7 @@ class Supply {
   void NoteHeld(Extent extent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const bool host_accessible_;
+  const bool gives_zeros_;
   StreamEvents* const events_;
   const Bytes unit_;
   const Poisoner poisoner_;

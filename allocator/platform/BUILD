@@ -24,6 +24,7 @@ cc_library(
     ],
     hdrs = [
         "barrier.h",
+        "memcheck.h",
         "system.h",
     ],
 )

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "allocator/base/extent.h"
 #include "allocator/base/op_name.h"
 
 namespace bfc::internal {
@@ -32,6 +34,9 @@ struct alignas(128) ThreadState {
   // The shard that it last borrowed from, and how many times in a row.
   const void* lender = nullptr;
   int loans = 0;
+
+  // The parts of its zeroed request that are zeros already, in any order.
+  std::vector<Extent> known_zeros;
 
   // For the C ABI.
   int last_error = 0;

@@ -51,6 +51,8 @@ struct TraceRow {
   std::string_view lacks;
   // The request was refused. It is written as an `x` row, which has no id.
   bool failed = false;
+  // The live buffer `id` now has `bytes`. It is written as an `r` row.
+  bool resized = false;
 };
 
 // Writes a trace as it happens, to an OutputFile. Not thread-safe.

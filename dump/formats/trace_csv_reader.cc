@@ -97,6 +97,8 @@ class TraceReader {
       Add(&HistoryBuilder::Allocate);
     } else if (absl::EqualsIgnoreCase(op, "f")) {
       Free();
+    } else if (absl::EqualsIgnoreCase(op, "r")) {
+      Resize();
     } else if (absl::EqualsIgnoreCase(op, "b")) {
       Add(&HistoryBuilder::AddLiveAtStart);
     } else if (absl::EqualsIgnoreCase(op, "x") && IsMissing(table_.cell(kId))) {
@@ -104,7 +106,7 @@ class TraceReader {
     } else {
       table_.FailCell(
           kOp,
-          "is none of a (allocate), f (free), b (alive before the "
+          "is none of a (allocate), f (free), r (resize), b (alive before the "
           "trace began) and, with no id, x (a request that failed)");
     }
   }
@@ -139,6 +141,16 @@ class TraceReader {
                       "is unknown: this row frees a buffer that was never "
                       "allocated, or is already freed");
     }
+  }
+
+  void Resize() {
+    if (!live_.contains(table_.Id(kId))) {
+      return table_.FailCell(kId, "is not live, so it cannot be resized");
+    }
+    Free();
+    Add(&HistoryBuilder::Allocate);
+    if (table_.status().ok() && builder_.status().ok())
+      builder_.history().buffers.back().resized = true;
   }
 
   EventContext Context() {

@@ -46,11 +46,13 @@ TraceColumns ColumnsOf(const History& history, bool lacks) {
 
 TraceRow RowOf(const History& history, const Event& event,
                const Buffer& buffer) {
-  TraceRow row = {.kind = event.kind,
-                  .id = event.buffer + uint64_t{1},
-                  .bytes = buffer.bytes,
-                  .alignment = buffer.alignment,
-                  .thread = event.thread};
+  TraceRow row = {
+      .kind = event.kind,
+      .id = event.buffer + uint64_t{1},
+      .bytes = buffer.bytes,
+      .alignment = buffer.alignment,
+      .thread = event.thread,
+      .resized = buffer.resized && event.kind == Event::Kind::kAllocate};
   const bool stepless =
       event.kind == Event::Kind::kLiveAtStart && event.step == 0;
   if (history.has_steps && !stepless) row.step = event.step;
@@ -102,6 +104,7 @@ std::string TraceWriter::CellOf(std::string_view text) {
   };
   const bool born = row.kind != Event::Kind::kFree;
   *end++ = row.failed                           ? 'x'
+           : row.resized                        ? 'r'
            : !born                              ? 'f'
            : row.kind == Event::Kind::kAllocate ? 'a'
                                                 : 'b';
@@ -158,7 +161,9 @@ absl::Status WriteTraceCsv(const History& history, const std::string& path) {
       row.failed = true;
       write(row, failure->request);
     }
-    if (i == history.events.size() || i == history.fatal_event) continue;
+    if (i == history.events.size() || i == history.fatal_event ||
+        history.BeginsResize(i))
+      continue;
     const Event& event = history.events[i];
     TraceRow row = RowOf(history, event, history.buffers[event.buffer]);
     const std::string id = history.ids.empty()

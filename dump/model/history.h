@@ -25,6 +25,8 @@ struct Buffer {
   uint32_t pool = 0;     // A private pool, counted from 1; 0 is the common one.
   uint64_t address = 0;  // Where the job had it; 0 if unknown.
   Provenance provenance;
+  // It is the buffer that the event before its birth frees, at another size.
+  bool resized = false;
 };
 
 struct Event {
@@ -84,6 +86,14 @@ struct History {
 
   // The job needs at least what this history does, and maybe more.
   bool lower_bound() const { return hides_live_at_start || died || cut; }
+
+  // Whether this event is the free that a resized buffer's birth follows.
+  bool BeginsResize(size_t event) const {
+    return event + 1 < events.size() &&
+           events[event].kind == Event::Kind::kFree &&
+           events[event + 1].kind == Event::Kind::kAllocate &&
+           buffers[events[event + 1].buffer].resized;
+  }
 
   std::string IdOf(uint32_t buffer) const {
     return ids.empty() ? std::to_string(uint64_t{buffer} + 1) : ids[buffer];

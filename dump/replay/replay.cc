@@ -89,11 +89,14 @@ class Player {
     }
     const uint64_t bytes = history_.buffers[event.buffer].bytes;
     if (event.kind != Event::Kind::kFree) {
-      absl::Status status = Allocate(event);
+      absl::Status status = index > 0 && history_.BeginsResize(index - 1)
+                                ? Resize(history_.events[index - 1], event)
+                                : Allocate(event);
       if (status.ok()) peak_live_ = std::max(peak_live_, live_ += bytes);
       return status;
     }
     live_ -= bytes;
+    if (history_.BeginsResize(index)) return absl::OkStatus();
     const auto held = held_back_.find(event.buffer);
     if (held == held_back_.end()) return Free(event);
     held->second = &event;
@@ -183,6 +186,24 @@ class Player {
     if (!pointer.ok()) return pointer.status();
     pointers_[event.buffer] = *pointer;
     return absl::OkStatus();
+  }
+
+  // As the job's allocator did, if it is the same one; else it may have to
+  // copy.
+  absl::Status Resize(const Event& before, const Event& after) {
+    void* const old = pointers_[before.buffer];
+    const Buffer& buffer = history_.buffers[after.buffer];
+    if (old == nullptr || buffer.bytes == 0) {
+      const absl::Status status = Free(before);
+      return status.ok() ? Allocate(after) : status;
+    }
+    absl::StatusOr<void*> pointer = old;
+    if (!allocator_->Resize(old, buffer.bytes).ok()) {
+      pointer = internal::EngineOf(*allocator_)
+                    .Reallocate(old, buffer.bytes, buffer.alignment);
+    }
+    if (pointer.ok()) pointers_[after.buffer] = *pointer;
+    return pointer.status();
   }
 
   absl::Status Free(const Event& event) {

@@ -52,7 +52,12 @@ class LoggedBacking final : public Backing, Pager {
     log_.Release(address, bytes);
   }
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
-    if (!pager_->Move(from, to, bytes)) return false;
+    return pager_->Move(from, to, bytes) && NoteMove(from, to, bytes);
+  }
+  bool Carry(uintptr_t from, uintptr_t to, size_t bytes) override {
+    return pager_->Carry(from, to, bytes) && NoteMove(from, to, bytes);
+  }
+  bool NoteMove(uintptr_t from, uintptr_t to, size_t bytes) {
     log_.Release(from, bytes);
     log_.Hold(to, bytes);
     return true;

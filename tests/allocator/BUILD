@@ -62,6 +62,7 @@ cc_test(
         "options_test.cc",
         "pending_test.cc",
         "pool_test.cc",
+        "resize_test.cc",
         "stream_shard_test.cc",
         "supply_test.cc",
     ],

@@ -154,6 +154,18 @@ TEST_P(AllocatorContract, MisuseIsNamedAndChangesNothing) {
   EXPECT_EQ(ErrorOf(allocator_->Deallocate(live + 8)), Error::kInteriorPointer);
   EXPECT_EQ(ErrorOf(allocator_->Find(live + 256).status()),
             Error::kInteriorPointer);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(freed, 8)), Error::kDoubleFree);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(&foreign, 8)), Error::kForeignPointer);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(live + 8, 8)), Error::kInteriorPointer);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(live, 0)), Error::kInvalidArgument);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(live, SIZE_MAX)), Error::kSizeOverflow);
+  EXPECT_EQ(ErrorOf(allocator_->Resize(live, 2 * kContractLimit)),
+            Error::kOutOfMemory);
+  const bool host = allocator_->host_accessible();
+  EXPECT_EQ(ErrorOf(allocator_->Reallocate(freed, 8).status()),
+            host ? Error::kDoubleFree : Error::kInvalidArgument);
+  EXPECT_EQ(ErrorOf(allocator_->Reallocate(live, 8, 3).status()),
+            host ? Error::kBadAlignment : Error::kInvalidArgument);
   EXPECT_EQ(ErrorOf(allocator_->Allocate(SIZE_MAX).status()),
             Error::kSizeOverflow);
   for (const size_t alignment :

@@ -57,8 +57,18 @@ TEST_P(PlacementProperty, EqualsTheReference) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", turn " << turn);
       // Fills and empties by turns, which leaves many holes.
       const bool filling = turn / 500 % 2 == 0;
-      if (live.size() >= GetParam().most_live ||
-          (!live.empty() && random() % 4 < (filling ? 1U : 3U))) {
+      if (!live.empty() && turn % 7 == 0) {
+        void* pointer = live[random() % live.size()];
+        const uint64_t before = allocator->Find(pointer)->allocated_bytes;
+        const uint64_t bytes = 1 + random() % (2 * before);
+        const auto expected =
+            reference.Resize(PlaceOf(*allocator, pointer), bytes);
+        ASSERT_EQ(allocator->Resize(pointer, bytes).ok(), expected.has_value());
+        ASSERT_EQ(allocator->Find(pointer)->allocated_bytes,
+                  expected.value_or(before));
+        peak = std::max(peak, in_use += expected.value_or(before) - before);
+      } else if (live.size() >= GetParam().most_live ||
+                 (!live.empty() && random() % 4 < (filling ? 1U : 3U))) {
         void* pointer = TakeAny(random, live);
         in_use -= allocator->Find(pointer)->allocated_bytes;
         reference.Free(PlaceOf(*allocator, pointer));

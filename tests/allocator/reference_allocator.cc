@@ -32,11 +32,19 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
   const uint64_t size = (bytes + 255) / 256 * 256;
   if (size > limit_) return std::nullopt;
   std::optional<size_t> best = Choose(size);
-  const bool fresh = !best || blocks_[*best].place.second + size >
-                                  used_end_[blocks_[*best].place.first];
-  if (fresh && (size <= largest_small_ || largest_small_ == 0)) {
+  const auto spreads = [&] {
+    if (!best) return true;
+    const auto [region, offset] = blocks_[*best].place;
+    const uint64_t unit = size <= largest_small_ ? 2 * largest_small_ : 1;
+    return offset + size > (used_end_[region] + unit - 1) / unit * unit;
+  };
+  if (spreads() && (size <= largest_small_ || largest_small_ == 0) &&
+      cache_used_ &&
+      !(was_in_the_way_ && largest_small_ != 0 && times_in_the_way_ < 16 &&
+        ++times_in_the_way_ % 4 == 0)) {
     FlushCache();
     best = Choose(size);
+    was_in_the_way_ = !spreads();
   }
   if (!best && !Grow(size) && policy_ == Policy::kCompact) {
     ReleaseFreeRegionsFor(size);
@@ -46,11 +54,7 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
   if (!best) return std::nullopt;
 
   const Place place = blocks_[*best].place;
-  const uint64_t rest = blocks_[*best].size - size;
-  const bool split = policy_ == Policy::kCompact
-                         ? rest > 0
-                         : rest >= size || rest >= (128 << 20);
-  if (split) Split(*best, size);
+  if (Splits(blocks_[*best].size, size)) Split(*best, size);
 
   std::erase(cache_[size], place);
   Block& block = blocks_[*best] = {place, blocks_[*best].size, true};
@@ -68,6 +72,40 @@ size_t ReferenceAllocator::IndexOf(Place place) const {
   return std::ranges::find(blocks_, place, &Block::place) - blocks_.begin();
 }
 
+std::optional<uint64_t> ReferenceAllocator::Resize(Place place,
+                                                   uint64_t bytes) {
+  const uint64_t size = (bytes + 255) / 256 * 256;
+  size_t index = IndexOf(place);
+  if (size <= blocks_[index].size) {
+    if (!Splits(blocks_[index].size, size)) return blocks_[index].size;
+    Split(index, size);
+    Release(blocks_[index + 1].place);
+    return size;
+  }
+  const auto neighbour = [&](size_t distance) {
+    const size_t at = index + distance;
+    return at < blocks_.size() && blocks_[at].place.first == place.first
+               ? blocks_[at]
+               : Block{.in_use = true};
+  };
+  if (neighbour(1).set_aside || neighbour(2).set_aside) FlushCache();
+  index = IndexOf(place);
+  const uint64_t more = size - blocks_[index].size;
+  if (neighbour(1).in_use || neighbour(1).size < more) return std::nullopt;
+  if (Splits(neighbour(1).size, more)) Split(index + 1, more);
+  blocks_[index].size += neighbour(1).size;
+  blocks_.erase(blocks_.begin() + index + 1);
+  used_end_[place.first] =
+      std::max(used_end_[place.first], place.second + blocks_[index].size);
+  return blocks_[index].size;
+}
+
+bool ReferenceAllocator::Splits(uint64_t whole, uint64_t size) const {
+  const uint64_t rest = whole - size;
+  return policy_ == Policy::kCompact ? rest > 0
+                                     : rest >= size || rest >= (128 << 20);
+}
+
 void ReferenceAllocator::Split(size_t index, uint64_t size) {
   Block rest = blocks_[index];
   rest.place.second += size;
@@ -78,14 +116,16 @@ void ReferenceAllocator::Split(size_t index, uint64_t size) {
 
 void ReferenceAllocator::Free(Place place) {
   Block& block = blocks_[IndexOf(place)];
-  if (block.size > largest_cached_ || cache_[block.size].size() == 512) {
+  if (block.size > largest_cached_ || cache_[block.size].size() == 8192) {
     return Release(place);
   }
   block = {place, block.size, /*in_use=*/false, /*set_aside=*/true};
   cache_[block.size].push_back(place);
+  cache_used_ = true;
 }
 
 void ReferenceAllocator::FlushCache() {
+  cache_used_ = false;
   for (const auto& [size, places] : std::exchange(cache_, {})) {
     for (const Place& place : places) Release(place);
   }

@@ -30,6 +30,8 @@ class ReferenceAllocator {
 
   std::optional<Block> Allocate(uint64_t bytes);
   void Free(Place place);
+  // In place. The block's new size, or empty if it cannot.
+  std::optional<uint64_t> Resize(Place place, uint64_t bytes);
   // The pages that the live blocks touch.
   std::set<uint64_t> PagesTouched(uint64_t page_size,
                                   bool set_aside_too = false) const;
@@ -39,6 +41,7 @@ class ReferenceAllocator {
  private:
   size_t IndexOf(Place place) const;
   std::optional<size_t> Choose(uint64_t size);
+  bool Splits(uint64_t whole, uint64_t size) const;
   void Split(size_t index, uint64_t size);
   void Release(Place place);
   std::optional<size_t> BestFit(uint64_t size) const;
@@ -53,6 +56,9 @@ class ReferenceAllocator {
   uint64_t largest_cached_ = 0;
   uint64_t largest_small_ = 0;
   std::map<uint64_t, std::vector<Place>> cache_;  // By size.
+  bool cache_used_ = false;
+  bool was_in_the_way_ = false;
+  int times_in_the_way_ = 0;
   std::set<uint32_t> small_regions_;
   std::map<uint32_t, uint64_t> used_end_;  // By region.
   uint32_t regions_ = 0;

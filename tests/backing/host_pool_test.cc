@@ -136,6 +136,17 @@ TEST(HostPoolTest, UnderUlimitManyShardsLeaveTheProgramItsAddresses) {
   EXPECT_LT(StatusBytes("VmSize") - before, 1024 * kMiB);
 }
 
+TEST(HostPoolTest, ZeroedMemoryThatIsNewIsNotWrittenTo) {
+  if (kSanitized) GTEST_SKIP();
+  for (const char* options : {"", "growth=regions"}) {
+    const auto allocator = Create(options).value();
+    const int64_t before = StatusBytes("RssAnon");
+    ASSERT_TRUE(
+        allocator->Allocate({.bytes = 500 * kMiB, .zeroed = true}).ok());
+    EXPECT_LT(StatusBytes("RssAnon") - before, 4 * kMiB) << options;
+  }
+}
+
 TEST(HostPoolTest, AtATightLimitContentsSurviveAndTheKernelAgrees) {
   const int64_t before = StatusBytes("RssAnon");
   const auto allocator = Create("limit=180MiB").value();

@@ -14,6 +14,7 @@
 #include "allocator/allocation.h"
 #include "allocator/allocator.h"
 #include "allocator/backing/backing.h"
+#include "allocator/engine/engine.h"
 #include "allocator/error.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
@@ -125,7 +126,7 @@ class Driver final : private Observer {
   }
 
   void Step() {
-    const uint64_t choice = script_.Below(36);
+    const uint64_t choice = script_.Below(40);
     if (choice < 10) return Allocate({.bytes = script_.Size()});
     if (choice < 15) return Allocate(AnyRequest());
     if (choice < 23) return Free();
@@ -154,6 +155,12 @@ class Driver final : private Observer {
       case 33:
       case 34:
         return AllocateAgain();
+      case 35:
+      case 36:
+        return Resize();
+      case 37:
+      case 38:
+        return Reallocate();
       default:
         frees_under_pressure_ = !frees_under_pressure_;
         return allocator_->ResetPeaks();
@@ -256,6 +263,41 @@ class Driver final : private Observer {
                        .message());
   }
 
+  void Resize() {
+    if (live_.empty()) return;
+    const auto [address, before] = *AnyLive();
+    const size_t bytes = script_.Size();
+    live_[address] =
+        std::clamp<size_t>(bytes, 1, before);  // The rest may go at once.
+    const bool resized = allocator_->Resize(Pointer(address), bytes).ok();
+    live_[address] = before;
+    if (!resized) return;
+    const Allocation now = allocator_->Find(Pointer(address)).value();
+    Require(!strict_ || device_.Holds(address, bytes),
+            "no memory behind a resized buffer");
+    if (bytes > before) {
+      RequireUnused(address + before, address + bytes,
+                    {.stream = now.stream, .pool = now.pool}, address);
+    }
+    live_[address] = bytes;
+  }
+
+  // Through the engine, which does not ask for host memory.
+  void Reallocate() {
+    if (live_.empty() || strict_ || frees_under_pressure_) return;
+    const auto [address, before] = *AnyLive();
+    const size_t bytes = script_.Size();
+    const Pool pool = allocator_->Find(Pointer(address))->pool;
+    const auto moved =
+        internal::EngineOf(*allocator_).Reallocate(Pointer(address), bytes, 0);
+    if (!moved.ok()) return;
+    live_.erase(address);
+    if (*moved != nullptr)
+      Receive(
+          test::Address(*moved),
+          {.bytes = allocator_->Find(*moved)->requested_bytes, .pool = pool});
+  }
+
   void RecordStream() {
     if (live_.empty()) return;
     const auto chosen = AnyLive();
@@ -310,7 +352,8 @@ class Driver final : private Observer {
   }
 
   // Work that the taker's stream is queued behind does not count.
-  void RequireUnused(uintptr_t begin, uintptr_t end, const Request& taker) {
+  void RequireUnused(uintptr_t begin, uintptr_t end, const Request& taker,
+                     uintptr_t growing = 0) {
     for (const auto& [address, request] : captured_) {
       Require(address + request.bytes <= begin || end <= address ||
                   request.pool == taker.pool,
@@ -322,6 +365,7 @@ class Driver final : private Observer {
             "a live buffer is given away");
     for (const Work& work : work_) {
       Require(work.end <= begin || end <= work.begin ||
+                  (work.begin == growing && live_.contains(growing)) ||
                   device_.Finished(work.stream, work.piece) ||
                   (taker.stream &&
                    device_.IsBehind(*taker.stream, work.stream, work.piece)),

@@ -38,6 +38,7 @@ class HostBacking final : public Backing, public Pager {
     return *bytes - std::min(*bytes, kForTheDump);
   }
   bool host_accessible() const override { return true; }
+  bool gives_zeros() const override { return true; }
 
   std::optional<uintptr_t> AcquireRegion(size_t bytes) override {
     // Growth starts with a region of one huge page; a small pool stays small.
@@ -80,6 +81,10 @@ class HostBacking final : public Backing, public Pager {
 
   bool Move(uintptr_t from, uintptr_t to, size_t bytes) override {
     return RangeOf(from).Move(ExtentOf(from, bytes), RangeOf(to), Address{to});
+  }
+
+  bool Carry(uintptr_t from, uintptr_t to, size_t bytes) override {
+    return RangeOf(from).Carry(ExtentOf(from, bytes), RangeOf(to), Address{to});
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <memory>
 #include <new>
@@ -93,9 +94,7 @@ bool HostRange::Move(Extent pages, HostRange& target, Address to) {
     return false;
   }
   for (Address next = pages.begin; next < pages.end;) {
-    const auto seam = seams_.upper_bound(next);
-    const Extent piece = {
-        next, seam == seams_.end() ? pages.end : std::min(*seam, pages.end)};
+    const Extent piece = PieceAt(next, pages);
     if (!target.Receive(piece, to + (next - pages.begin))) {
       // Contents need not survive, so fresh pages can finish what has begun.
       if (next == pages.begin || !target.Open(destination)) return false;
@@ -107,6 +106,39 @@ bool HostRange::Move(Extent pages, HostRange& target, Address to) {
   target.vacant_.Remove(destination);
   Vacate(pages);
   return true;
+}
+
+bool HostRange::Carry(Extent pages, HostRange& target, Address to) {
+  const Extent destination = Extent::At(to, pages.size());
+  target.vacant_.Reserve();
+  target.holes_.Reserve(2);
+  if (!target.Open(destination)) return false;
+  bool remaps = kernel_can_move && CanAfford(SeamsInside(pages) + 2);
+  for (Address next = pages.begin; next < pages.end;) {
+    const Address into = to + (next - pages.begin);
+    if (remaps) {
+      const Extent piece = PieceAt(next, pages);
+      remaps = target.Receive(piece, into);
+      if (remaps) next = piece.end;
+      if (remaps || target.Open({into, destination.end})) continue;
+      std::memcpy(PointerTo(pages.begin), PointerTo(to), Raw(into - to));
+      if (to < into) DropPages({to, into});
+      return false;
+    }
+    // A little at a time, so that the buffer is never there twice.
+    const Extent piece = Extent::At(next, kHugePage).Within(pages);
+    std::memcpy(PointerTo(into), PointerTo(next), Raw(piece.size()));
+    DropPages(piece);
+    next = piece.end;
+  }
+  target.vacant_.Remove(destination);
+  Vacate(pages);
+  return true;
+}
+
+Extent HostRange::PieceAt(Address begin, Extent pages) const {
+  const auto seam = seams_.upper_bound(begin);
+  return {begin, seam == seams_.end() ? pages.end : std::min(*seam, pages.end)};
 }
 
 // This is where `ulimit -d` and strict overcommit refuse.

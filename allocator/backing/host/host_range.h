@@ -30,15 +30,18 @@ class HostRange {
 
   Address begin() const { return mapped_.begin; }
 
-  // These have the meanings of Pager's. Commit() and Move() may throw
+  // These have the meanings of Pager's. All but Release() may throw
   // std::bad_alloc, changing nothing.
   bool Commit(Extent pages);
   void Release(Extent pages);
   bool Move(Extent pages, HostRange& target, Address to);
+  bool Carry(Extent pages, HostRange& target, Address to);
 
  private:
   explicit HostRange(bool huge) : huge_(huge) {}
 
+  // From `begin` to the next seam, within `pages`.
+  Extent PieceAt(Address begin, Extent pages) const;
   bool Open(Extent pages);
   void Vacate(Extent pages);
   bool MapAfresh(Extent run, int protection);
