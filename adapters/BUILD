@@ -2,10 +2,17 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 cc_library(
     name = "create",
-    srcs = ["create.cc"],
+    srcs = [
+        "create.cc",
+        "record.cc",
+        "record.h",
+    ],
     hdrs = ["create.h"],
     implementation_deps = [
+        "//allocator/engine",
         "//dump/formats:memory_dump",
+        "//tensor:trace_recorder",
+        "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],

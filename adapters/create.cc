@@ -11,12 +11,30 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "adapters/record.h"
 #include "allocator/allocator.h"
 #include "allocator/options.h"
 #include "allocator/state/state.h"
 #include "dump/formats/memory_dump.h"
 
 namespace bfc {
+
+namespace {
+
+absl::StatusOr<std::unique_ptr<Allocator>> Create(const Options& options,
+                                                  Hooks hooks,
+                                                  bool keep_earlier_traces) {
+  if (!options.dump_on_failure.empty())
+    internal::DumpAtFailure(options.dump_on_failure, hooks);
+  auto allocator = internal::NewAllocator(options, std::move(hooks));
+  if (!allocator.ok() || options.record.empty()) return allocator;
+  const absl::Status status =
+      internal::RecordForLife(**allocator, options.record, keep_earlier_traces);
+  if (!status.ok()) return status;
+  return allocator;
+}
+
+}  // namespace
 
 void internal::DumpAtFailure(const std::string& path, Hooks& hooks) {
   // Each replaces the last, as a job may survive all but its final one.
@@ -49,15 +67,16 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
   const absl::StatusOr<Options> parsed =
       internal::ParseOverEnvironment(options);
   if (!parsed.ok()) return parsed.status();
-  return CreateAllocator(*parsed, std::move(hooks));
+  // A program that knows nothing of the recording may make many allocators.
+  const bool recorded_unasked =
+      ParseOptions(options).value_or(Options()).record.empty();
+  return Create(*parsed, std::move(hooks),
+                /*keep_earlier_traces=*/recorded_unasked);
 }
 
 absl::StatusOr<std::unique_ptr<Allocator>> CreateAllocator(
     const Options& options, Hooks hooks) {
-  if (!options.dump_on_failure.empty()) {
-    internal::DumpAtFailure(options.dump_on_failure, hooks);
-  }
-  return internal::NewAllocator(options, std::move(hooks));
+  return Create(options, std::move(hooks), /*keep_earlier_traces=*/false);
 }
 
 }  // namespace bfc

@@ -21,6 +21,7 @@ cc_library(
     name = "c",
     srcs = [
         "allocate.cc",
+        "hooks.cc",
         "last_error.cc",
         "manage.cc",
         "torch_cuda.cc",
@@ -29,6 +30,7 @@ cc_library(
     copts = FAST_PATH_COPTS,
     implementation_deps = [
         "//adapters:create",
+        "//allocator/backing:buffer_backing",
         "//allocator/backing/cuda:cuda_driver",
         "//allocator/base:op_name",
         "//allocator/base:version",

@@ -1,6 +1,7 @@
 // The calls of the C ABI that allocate and free.
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -67,6 +68,36 @@ void* bfc_allocate(bfc_allocator* allocator, size_t bytes, size_t alignment) {
 int bfc_deallocate(bfc_allocator* allocator, void* pointer) {
   if (allocator == nullptr) return ReportNull();
   return Plain::Deallocate(allocator->engine, pointer);
+}
+
+void* bfc_allocate_zeroed(bfc_allocator* allocator, size_t bytes,
+                          size_t alignment) {
+  if (allocator == nullptr) return NothingFromNull();
+  // Less than this is not worth leaving the fast path for.
+  constexpr size_t kSmall = 4096;
+  if (bytes > kSmall || !allocator->engine.supply().host_accessible()) {
+    return AllocateOrReport(
+        allocator->engine,
+        {.bytes = bytes, .alignment = alignment, .zeroed = true});
+  }
+  void* const pointer = bfc_allocate(allocator, bytes, alignment);
+  return pointer != nullptr ? std::memset(pointer, 0, bytes) : nullptr;
+}
+
+int bfc_resize(bfc_allocator* allocator, void* pointer, size_t bytes) {
+  return Guarded(allocator, [&](Allocator& target) {
+    return target.Resize(pointer, bytes);
+  });
+}
+
+void* bfc_reallocate(bfc_allocator* allocator, void* pointer, size_t bytes,
+                     size_t alignment) {
+  absl::StatusOr<void*> moved;
+  Guarded(allocator, [&](Allocator& target) {
+    moved = target.Reallocate(pointer, bytes, alignment);
+    return moved.status();
+  });
+  return moved.value_or(nullptr);
 }
 
 void* bfc_allocate_on_stream(bfc_allocator* allocator, size_t bytes,

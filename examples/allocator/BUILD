@@ -20,12 +20,23 @@ cc_binary(
     deps = ["//adapters/c:header"],
 )
 
+cc_binary(
+    name = "runtime_c",
+    srcs = [
+        "runtime_c.c",
+        "//:libbfc.so.1",
+    ],
+    deps = ["//adapters/c:header"],
+)
+
 filegroup(
     name = "examples",
     srcs = [
         "allocate_c.c",
         "allocate_cpp.cc",
+        "runtime_c.c",
         ":allocate_c",
         ":allocate_cpp",
+        ":runtime_c",
     ],
 )

@@ -28,6 +28,8 @@ cc_test(
         "//adapters/c:header",
         "//allocator/state:verdict",
         "//dump/formats:read",
+        "//dump/formats:trace_csv",
+        "//dump/replay",
         "@googletest//:gtest_main",
     ],
 )

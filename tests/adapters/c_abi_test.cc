@@ -12,6 +12,8 @@
 #include "allocator/state/verdict.h"
 #include "bfc/bfc.h"
 #include "dump/formats/read.h"
+#include "dump/formats/trace_csv.h"
+#include "dump/replay/replay.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -119,6 +121,71 @@ TEST(CAbiTest, DumpsCarryTheLastFailureAndTheScope) {
   const std::string nowhere = testing::TempDir() + "/no/such/folder.pb";
   EXPECT_EQ(bfc_write_dump(allocator.get(), nowhere.c_str()), BFC_OTHER_ERROR);
   EXPECT_FALSE(std::filesystem::exists(nowhere));
+}
+
+TEST(CAbiTest, ARecordingOfGrowingBuffersReplaysAsItRan) {
+  const std::string path = testing::TempDir() + "/grown{rank}.csv";
+  setenv("RANK", "3", 1);
+  Handle allocator = Create("backing=host,limit=150M,record=" + path);
+  const Handle second = Create("record=" + path);
+  std::array<void*, 3> columns = {};
+  for (size_t bytes = 1000; bytes < 40'000'000; bytes += bytes / 2) {
+    for (void*& column : columns)
+      column = bfc_reallocate(allocator.get(), column, bytes, 0);
+  }
+  EXPECT_EQ(bfc_resize(allocator.get(), columns[0], 100), BFC_OK);
+  bfc_stats live = {.struct_size = sizeof live};
+  bfc_get_stats(allocator.get(), &live);
+  allocator.reset();
+
+  const bfc::Contents contents =
+      bfc::ReadFile(testing::TempDir() + "/grown3.csv").value();
+  const std::string copy = testing::TempDir() + "/copy.csv";
+  ASSERT_TRUE(bfc::WriteTraceCsv(contents.histories.at(0), copy).ok());
+  const bfc::Stats replayed =
+      bfc::ReplayForStats(
+          bfc::ReadFile(copy).value().histories.at(0),
+          {.limit = 150 << 20, .backing = bfc::BackingKind::kSimulated})
+          .value();
+  EXPECT_EQ(live.failed_allocations, 0);
+  EXPECT_GT(live.pages_moved, 0);
+  EXPECT_EQ(replayed.pages_moved, live.pages_moved);
+  EXPECT_EQ(replayed.peak_pool_bytes, live.peak_pool_bytes);
+  EXPECT_EQ(replayed.peak_requested_bytes, live.peak_requested_bytes);
+  EXPECT_TRUE(
+      std::filesystem::exists(testing::TempDir() + "/grown3.2.csv.partial"));
+}
+
+TEST(CAbiTest, ABackingAndAFailureHookCanBeFunctions) {
+  struct Seen {
+    size_t held = 0;
+    size_t failed = 0;
+  } seen;
+  const bfc_hooks hooks = {.struct_size = sizeof hooks,
+                           .context = &seen,
+                           .capacity = 4 << 20,
+                           .acquire =
+                               [](void* context, size_t bytes) {
+                                 static_cast<Seen*>(context)->held += bytes;
+                                 return std::aligned_alloc(256, bytes);
+                               },
+                           .release =
+                               [](void* context, void* region, size_t bytes) {
+                                 static_cast<Seen*>(context)->held -= bytes;
+                                 std::free(region);
+                               },
+                           .on_failure =
+                               [](void* context, size_t bytes) {
+                                 static_cast<Seen*>(context)->failed = bytes;
+                               }};
+  bfc_allocator* allocator = bfc_create_with(nullptr, &hooks);
+  EXPECT_NE(bfc_allocate(allocator, 1000, 0), nullptr);
+  EXPECT_EQ(seen.held, 2 << 20);
+  EXPECT_EQ(bfc_allocate(allocator, 4 << 20, 0), nullptr);
+  EXPECT_EQ(seen.failed, 4 << 20);
+  bfc_destroy(allocator);
+  EXPECT_EQ(seen.held, 0);
+  EXPECT_EQ(bfc_create_with("", nullptr), nullptr);
 }
 
 TEST(CAbiTest, AScopeFollowsItsTextThoughThePointerStaysTheSame) {

@@ -149,3 +149,19 @@ def test_explain_and_watch_name_what_is_wrong(tmp_path: Path) -> None:
         bfc.watch(tmp_path / "missing/oom.pickle")
     with pytest.raises(ValueError, match="events"):
         bfc.watch(events=0)
+
+
+def test_a_buffer_keeps_its_pool_and_is_freed_with_its_last_view() -> None:
+    allocator = bfc.Allocator("limit=1MiB")
+    view = allocator.allocate(1000, alignment=4096)[10:]
+    view[:2] = b"ok"
+    assert allocator.stats()["requested_bytes"] == 1000
+    with pytest.raises(MemoryError, match="out of memory"):
+        allocator.allocate(1 << 20)
+    del view
+    assert allocator.stats()["requested_bytes"] == 0
+    orphan = bfc.Allocator().allocate(3)
+    orphan[:] = b"abc"
+    assert bytes(orphan) == b"abc" and len(allocator.allocate(0)) == 0
+    with pytest.raises(ValueError, match="host memory"):
+        bfc.Allocator("backing=simulated").allocate(1)

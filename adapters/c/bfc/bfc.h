@@ -26,7 +26,8 @@ typedef enum bfc_error {
   BFC_SIZE_OVERFLOW = 5,
   BFC_BAD_ALIGNMENT = 6,
   BFC_INVALID_ARGUMENT = 7,
-  BFC_OTHER_ERROR = 8 /* Such as a file that cannot be written. */
+  BFC_OTHER_ERROR = 8, /* Such as a file that cannot be written. */
+  BFC_OVERRUN = 9      /* Under check=true. A buffer is freed all the same. */
 } bfc_error;
 
 /* Set struct_size to sizeof(bfc_stats) before asking; later versions only add
@@ -67,6 +68,33 @@ typedef struct bfc_allocation {
  */
 BFC_EXPORT bfc_allocator* bfc_create(const char* options, char* error,
                                      size_t error_size);
+
+/* What options cannot say. Set struct_size, and zero what you do not use. No
+ * callback may throw. */
+typedef struct bfc_hooks {
+  size_t struct_size;
+  void* context; /* For each callback. */
+
+  /* In place of the option `backing`: `capacity` bytes at `buffer`, which must
+   * outlive the allocator; or up to that many from `acquire`. */
+  size_t capacity;
+  void* buffer;
+  /* Aligned to 256, or NULL to refuse. These two must not call the allocator.
+   */
+  void* (*acquire)(void* context, size_t bytes);
+  void (*release)(void* context, void* region, size_t bytes);
+  int device_memory; /* Not 0 if the CPU may not touch it. */
+
+  /* These may call the allocator. When a request does not fit, free something
+   * and return 1 to have it tried again. */
+  int (*on_pressure)(void* context, size_t bytes);
+  /* It has failed. `bytes` is rounded up to its chunk's size. */
+  void (*on_failure)(void* context, size_t bytes);
+} bfc_hooks;
+/* bfc_create, with hooks. On failure see bfc_last_error. */
+BFC_EXPORT bfc_allocator* bfc_create_with(const char* options,
+                                          const bfc_hooks* hooks);
+
 /* Gives all memory back, live buffers included. NULL is fine. */
 BFC_EXPORT void bfc_destroy(bfc_allocator* allocator);
 
@@ -75,8 +103,20 @@ BFC_EXPORT void bfc_destroy(bfc_allocator* allocator);
 BFC_EXPORT void* bfc_allocate(bfc_allocator* allocator, size_t bytes,
                               size_t alignment);
 
+/* For host memory. Pages that are new from the system are not written to. */
+BFC_EXPORT void* bfc_allocate_zeroed(bfc_allocator* allocator, size_t bytes,
+                                     size_t alignment);
+/* As realloc, for host memory; a large buffer moves by its pages, and so never
+ * needs twice its size. On failure returns NULL, and the buffer stays. With 0
+ * bytes it frees the buffer. */
+BFC_EXPORT void* bfc_reallocate(bfc_allocator* allocator, void* pointer,
+                                size_t bytes, size_t alignment);
+
 /* An int result is a bfc_error, unless said otherwise. Freeing NULL is fine. */
 BFC_EXPORT int bfc_deallocate(bfc_allocator* allocator, void* pointer);
+/* In place, on any backing; BFC_OUT_OF_MEMORY if it cannot. */
+BFC_EXPORT int bfc_resize(bfc_allocator* allocator, void* pointer,
+                          size_t bytes);
 BFC_EXPORT int bfc_get_allocation(bfc_allocator* allocator, const void* pointer,
                                   bfc_allocation* allocation);
 
@@ -133,6 +173,24 @@ BFC_EXPORT int bfc_get_stats(bfc_allocator* allocator, bfc_stats* stats);
 BFC_EXPORT void bfc_reset_peaks(bfc_allocator* allocator);
 /* Whether the CPU may read and write this allocator's memory. */
 BFC_EXPORT int bfc_is_host_accessible(bfc_allocator* allocator);
+
+/* As a MemChunk. Later versions only add fields at the end. */
+typedef struct bfc_chunk {
+  uint64_t address;
+  uint64_t size;
+  uint64_t requested_size;
+  uint64_t freed_at_count;
+  uint64_t action_count;
+  uint64_t step_id;
+  const char* op_name; /* It lasts as long as the visit. */
+  int bin;
+  int in_use;
+} bfc_chunk;
+/* Visits the chunks of one moment in order of address, while `visit` returns 0.
+ * No lock is held, so it may call the allocator. */
+BFC_EXPORT int bfc_walk(bfc_allocator* allocator,
+                        int (*visit)(void* context, const bfc_chunk* chunk),
+                        void* context);
 
 /* Writes a binary MemoryDump, whole or not at all. */
 BFC_EXPORT int bfc_write_dump(bfc_allocator* allocator, const char* path);

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "bfc/bfc.h"
 #include "bfc/memory_resource.hpp"
@@ -36,9 +37,28 @@ class Allocator {
     allocator_.reset(created, bfc_destroy);
   }
 
+  Allocator(const std::string& options, bfc_hooks hooks) {
+    hooks.struct_size = sizeof hooks;
+    bfc_allocator* created = bfc_create_with(options.c_str(), &hooks);
+    if (created == nullptr) ThrowLastError();
+    allocator_.reset(created, bfc_destroy);
+  }
+
   // Null only for 0 bytes.
   void* Allocate(size_t bytes, size_t alignment = 0) const {
     return Checked(bfc_allocate(get(), bytes, alignment), bytes);
+  }
+  void* AllocateZeroed(size_t bytes, size_t alignment = 0) const {
+    return Checked(bfc_allocate_zeroed(get(), bytes, alignment), bytes);
+  }
+  void* Reallocate(void* pointer, size_t bytes, size_t alignment = 0) const {
+    return Checked(bfc_reallocate(get(), pointer, bytes, alignment), bytes);
+  }
+  // False if there is no room where it is.
+  bool Resize(void* pointer, size_t bytes) const {
+    const int code = bfc_resize(get(), pointer, bytes);
+    if (code != BFC_OUT_OF_MEMORY) Check(code);
+    return code == BFC_OK;
   }
   void Deallocate(void* pointer) const {
     Check(bfc_deallocate(get(), pointer));
@@ -73,6 +93,20 @@ class Allocator {
     return stats;
   }
   void ResetPeaks() const { bfc_reset_peaks(get()); }
+  struct Chunk : bfc_chunk {
+    std::string name;  // In place of op_name, which is null.
+  };
+  std::vector<Chunk> Chunks() const {
+    std::vector<Chunk> chunks;
+    const auto add = [](void* list, const bfc_chunk* chunk) {
+      static_cast<std::vector<Chunk>*>(list)
+          ->emplace_back(Chunk{*chunk, chunk->op_name})
+          .op_name = nullptr;
+      return 0;
+    };
+    Check(bfc_walk(get(), add, &chunks));
+    return chunks;
+  }
   void WriteDump(const std::string& path) const {
     Check(bfc_write_dump(get(), path.c_str()));
   }

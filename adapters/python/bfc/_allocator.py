@@ -58,6 +58,26 @@ class Allocator:
         recorded = any(allocator is self for _, allocator in _open_recordings.values())
         return self._made is None or not (recorded or self.stats()["allocations"])
 
+    def allocate(self, bytes: int, alignment: int = 0) -> memoryview:
+        """Host memory, freed with its last reference. Raises MemoryError if it does not fit."""
+        if self._options.backing != "host":
+            raise ValueError("only host memory can be allocated from Python")
+        if (
+            not 0 <= bytes <= sys.maxsize
+            or not 0 <= alignment <= 1 << 60
+            or alignment & alignment - 1
+        ):
+            raise ValueError("the size must be 0 or more, and the alignment 0 or a power of two")
+        address = _native.allocate(self._handle, max(bytes, 1), alignment)
+        if address is None:
+            raise MemoryError(_native.last_error())
+        array = (ctypes.c_ubyte * max(bytes, 1)).from_address(address)
+        weakref.finalize(array, self._free, address).atexit = False  # type: ignore[misc]
+        return memoryview(array).cast("B")[:bytes]
+
+    def _free(self, address: int) -> None:
+        _native.check(_native.deallocate(self._handle, address))
+
     def stats(self) -> Stats:
         """Counts, sizes and peaks, all of one moment."""
         stats = _native.StatsStruct(ctypes.sizeof(_native.StatsStruct))

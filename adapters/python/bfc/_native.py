@@ -71,6 +71,8 @@ def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
 version = _declare("bfc_version", c_char_p)
 create = _declare("bfc_create", c_void_p, c_char_p, c_char_p, c_size_t)
 destroy = _declare("bfc_destroy", None, c_void_p)
+allocate = _declare("bfc_allocate", c_void_p, c_void_p, c_size_t, c_size_t)
+deallocate = _declare("bfc_deallocate", c_int, c_void_p, c_void_p)
 get_stats = _declare("bfc_get_stats", c_int, c_void_p, POINTER(StatsStruct))
 reset_peaks = _declare("bfc_reset_peaks", None, c_void_p)
 trim = _declare("bfc_trim", c_size_t, c_void_p)

@@ -19,7 +19,7 @@ class Options:
 
     def check(self) -> None:
         """Raises ValueError if no allocator could be made of them."""
-        handle = _native.create(_native.c_string(f"{self.text},backing=simulated"), None, 0)
+        handle = _native.create(_native.c_string(f"{self.text},backing=simulated,record="), None, 0)
         if handle is None:
             raise ValueError(_native.last_error())
         _native.destroy(handle)

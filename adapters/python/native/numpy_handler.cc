@@ -81,15 +81,8 @@ void Free(void* context, void* data, size_t /*bytes*/) {
 
 void* Realloc(void* context, void* data, size_t bytes) {
   if (data == nullptr) return Allocate(context, bytes);
-  bfc_allocation old = {.struct_size = sizeof(bfc_allocation)};
-  if (bfc_get_allocation(AllocatorOf(context), data, &old) != BFC_OK) {
-    return nullptr;
-  }
-  void* moved = Allocate(context, bytes);
-  if (moved == nullptr) return bytes <= old.requested_bytes ? data : nullptr;
-  std::memcpy(moved, data, std::min<size_t>(bytes, old.requested_bytes));
-  bfc_deallocate(AllocatorOf(context), data);
-  return moved;
+  return bfc_reallocate(AllocatorOf(context), data, std::max<size_t>(bytes, 1),
+                        0);
 }
 
 struct Handler {
