@@ -1,4 +1,4 @@
-"""The cost of a training step, and the smallest card for a fine-tune, under each allocator."""
+"""The cost of a training step, and a fine-tune's smallest card and driver time, by allocator."""
 
 import argparse
 import bisect
@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 GIB = 1 << 30
-CARDS = range(28 * GIB, 48 * GIB, GIB // 4)
+CARDS = range(33 * GIB, 41 * GIB, GIB // 4)
+EXPANDABLE = "stock, expandable_segments"
 
 
 class Worker:
@@ -38,10 +39,17 @@ def print_steps(workers: dict[str, Worker], rounds: int) -> None:
         print(f"{name:28}{1000 * median:7.2f} ms a step, {turns[-1][name]['calls']:,} driver calls")
 
 
+def smallest_card(worker: Worker) -> int:
+    fits = bisect.bisect(CARDS, False, key=lambda card: worker.run("fine_tune", card) is not None)
+    return CARDS[fits]
+
+
 def print_cards(workers: dict[str, Worker]) -> None:
+    smallest = {name: smallest_card(worker) for name, worker in workers.items()}
     for name, worker in workers.items():
-        first = bisect.bisect(CARDS, False, key=lambda card: worker.run("fine_tune", card))  # noqa: B023
-        print(f"{name:28}{CARDS[first] / GIB:7.2f} GiB is the smallest card", flush=True)
+        cards = (80 * GIB, max(smallest[name], smallest[EXPANDABLE]))
+        times = [f"{worker.run('fine_tune', card):.3f} s on {card / GIB:g} GiB" for card in cards]
+        print(f"{name:28}{smallest[name] / GIB:7.2f} GiB at least; in the driver", *times, sep=", ")
 
 
 def main() -> None:
@@ -51,8 +59,9 @@ def main() -> None:
     flags = parser.parse_args()
     workers = {
         "stock": Worker(),
-        "stock, expandable_segments": Worker(settings="expandable_segments:True"),
+        EXPANDABLE: Worker(settings="expandable_segments:True"),
         "bfc": Worker("-m", "bfc", "run", "--conf", "backing=cuda"),
+        "bfc, page_size=2MiB": Worker("-m", "bfc", "run", "--conf", "backing=cuda,page_size=2MiB"),
     }
     if flags.only != "cards":
         print_steps(workers, flags.rounds)

@@ -16,7 +16,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 
 def fine_tune() -> Any:
-    """Whether 20 steps of a 1B Llama finish, on batches of 4 with lengths from 256 to 2,048."""
+    """The driver's priced seconds in 20 steps of a 1B Llama, or None if they do not finish."""
     config = LlamaConfig(
         vocab_size=128256,
         hidden_size=2048,
@@ -42,8 +42,10 @@ def fine_tune() -> Any:
             optimizer.zero_grad()
             del output
     except torch.OutOfMemoryError:
-        return False
-    return True
+        return None
+    nanoseconds = ctypes.CDLL(None).stand_in_driver_nanoseconds
+    nanoseconds.restype = ctypes.c_uint64
+    return nanoseconds() / 1e9
 
 
 def repeat_step() -> Any:

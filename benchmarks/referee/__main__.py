@@ -114,8 +114,9 @@ def run(race: Race, sections: Collection[str]) -> str:
             f"### Where bfc loses\n\nWho was faster, with their speed over bfc's:\n\n{lost}"
         )
         print(parts[-1])
-    judged = goals.table(race)
-    return "\n".join((say("Goals", [judged]) if judged.rows else []) + parts)
+    if (judged := goals.table(race)).rows:
+        say("Goals", [judged])
+    return "\n".join(parts)
 
 
 def main() -> None:

@@ -68,7 +68,7 @@ def faster(title: str, peer: str, nanos: Figure, bound: float) -> Goal:
 
 
 GOALS = [
-    faster(calls.PLAIN, BASELINE, cell("traces", MEAN), 6.5),
+    faster(calls.PLAIN, BASELINE, cell("traces", MEAN), 7),
     Goal("plain, worst trace: speed over tcmalloc", least_speed_over_tcmalloc, 1, at_least=True),
     way_over_plain(calls.STREAM, 1.3),
     faster(calls.STREAM, PYTORCH, cell("ways", calls.STREAM), 8),
@@ -111,6 +111,5 @@ def table(race: Race) -> Table:
         + (f". This run did not measure {left_out} more goals:" if left_out else ":"),
         rows,
         lambda value: f"{value:,.0f}" if value.is_integer() else f"{value:.3f}",
-        in_docs=True,
         remarks=remarks,
     )
