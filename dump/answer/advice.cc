@@ -64,8 +64,9 @@ constexpr Step kFirstSteps[] = {
 
     // Every rank loads a checkpoint onto the one GPU that saved it.
     {"others checkpoint !chunks", "<cure_part>"},
+    {"others may_be_desktop", "<shrink>"},
     {"others", "<stop_others>"},
-    {"others !told",
+    {"others !told !may_be_desktop",
      "If the device has to be shared, the job has to make do with less. "
      "<shrink>"},
 

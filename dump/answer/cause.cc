@@ -188,6 +188,10 @@ constexpr Phrase kPhrases[] = {
     {"others_hold_it", "",
      "{<one_process ?>Another process holds|Other processes hold} the memory: "
      "<who_holds> <others_share>."},
+    {"others_hold_it", "may_be_desktop",
+     "The job has only part of a small card: <others_share> is taken outside "
+     "its pool. A desktop and the driver can take that much, or another "
+     "process."},
     {"others_hold_it", "",
      "Something else holds the memory: <others_share> is taken "
      "{<own_is_known ?>by processes that the message does not list, as happens "

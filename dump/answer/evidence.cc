@@ -189,6 +189,10 @@ void AddOutside(std::vector<OtherProcess> processes, const Figures& figures,
   facts.Set("others_hold_enough", Least(others) > shortfall);
   facts.Set("own_is_more", Least(own) > Least(others));
   facts.Set("own_is_known", figures.own_outside_bytes.has_value());
+  // On a small card, a display and a context can be a large share.
+  facts.Set("may_be_desktop", listed.high == 0 && held &&
+                                  held->high <= 3072 * kMiB &&
+                                  DeviceSize(figures) <= 8192 * kMiB);
   facts.Set("one_process", processes.size() == 1);
   facts.Quote("process",
               processes.empty() ? "" : absl::StrCat(processes[0].id));

@@ -255,6 +255,8 @@ TEST(GuessTest, AnyWordingOrAKillGetsItsLikeliestCause) {
     {"failed to alloc 4096 bytes unified memory; result: CUDA_ERROR_OUT_OF_MEMORY\nRuntimeError: Out of memory while trying to allocate 4096 bytes.\n", "unified memory", "TF_FORCE_UNIFIED_MEMORY"},
     {"OOM when allocating tensor with shape[4] and type float on CPU:0 by allocator cpu\n", "RAM ran out", "Hold less in RAM"},
     {"OOM when allocating tensor of shape [7,4096] and type float\n[[Node: fc6/weights/Adam/Initializer/zeros = Const]]\n", "before any batch", "smaller model"},
+    {"CUDA out of memory. Tried to allocate 60.00 MiB (GPU 0; 4.00 GiB total capacity; 2.11 GiB already allocated; 34.82 MiB free; 2.12 GiB reserved in total by PyTorch)\n", "A desktop", "smaller batch"},
+    {"error loading model: unable to allocate CUDA0 buffer\ngithub.com/ollama/ollama/llama/runner.loadModel()\n", "weights", "OLLAMA_CONTEXT_LENGTH"},
     {"MemoryError\n", "RAM ran out", "Hold less"},
     {"  what():  std::bad_alloc\n", "RAM ran out", "Hold less"},
     {"RuntimeError: CUDA failed with error out of memory\n", "GPU's memory", "nvidia-smi"},

@@ -50,7 +50,7 @@ constexpr auto kSigns = std::to_array<Sign>({
      Clue::kMaxSplitSizeOn},
     {R"(EngineCore|VllmWorker|vLLM API server version)", Clue::kVllm},
     {.pattern = R"(source=\w+\.go:\d|\bollama(\[\d+\]:| run | serve)|)"
-                R"(llama runner process)",
+                R"(llama runner process|ollama/ollama/|\.ollama/models)",
      .tag = "ollama"},
     {.pattern = R"(Scheduler hit an exception|sglang\.launch_server)",
      .tag = "sglang"},
