@@ -88,24 +88,23 @@ absl::StatusOr<std::unique_ptr<Allocator>> CreateWith(const char* options,
 }
 
 }  // namespace
-
-extern "C" {
+}  // namespace bfc::internal
 
 bfc_allocator* bfc_create_with(const char* options,
                                const bfc_hooks* hooks) try {
-  return NewHandle(CreateWith(options, hooks));
+  return bfc::internal::NewHandle(bfc::internal::CreateWith(options, hooks));
 } catch (const std::exception& exception) {
-  ReportException(exception);
+  bfc::internal::ReportException(exception);
   return nullptr;
 }
 
 int bfc_walk(bfc_allocator* allocator,
              int (*visit)(void* context, const bfc_chunk* chunk),
              void* context) {
-  return Guarded(allocator, [&](Allocator& target) {
+  return bfc::internal::Guarded(allocator, [&](bfc::Allocator& target) {
     if (visit == nullptr) return absl::InvalidArgumentError("visit is NULL");
-    const State state = target.Snapshot();
-    for (const Chunk& chunk : state.chunks) {
+    const bfc::State state = target.Snapshot();
+    for (const bfc::Chunk& chunk : state.chunks) {
       const bfc_chunk shown = {.address = chunk.address,
                                .size = chunk.size,
                                .requested_size = chunk.requested_size,
@@ -120,7 +119,3 @@ int bfc_walk(bfc_allocator* allocator,
     return absl::OkStatus();
   });
 }
-
-}  // extern "C"
-
-}  // namespace bfc::internal

@@ -65,8 +65,7 @@ absl::StatusOr<void*> Engine::Reallocate(void* pointer, size_t bytes,
   const absl::StatusOr<Allocation> old = Find(address);
   if (!old.ok()) return old.status();
   if (checked()) {
-    const absl::Status overrun =
-        Checker::Inspect(checker_->Find(address).value());
+    absl::Status overrun = Checker::Inspect(checker_->Find(address).value());
     if (!overrun.ok()) return overrun;
   }
   OpLabel& label = ThreadState::Current().label;

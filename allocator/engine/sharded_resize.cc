@@ -40,7 +40,7 @@ absl::StatusOr<Address> ShardedEngine::AttemptResize(Address address,
     return true;
   };
 
-  const absl::Status status = WithHeapOf(
+  absl::Status status = WithHeapOf(
       address,
       [&](Heap& heap) {
         Grower* const own = heap.grower.get();

@@ -113,24 +113,34 @@ TEST_P(AllocatorContract, HonoursEveryAlignment) {
   }
 }
 
+// Large pages leave small freed chunks in the cache, unmerged, until a page is
+// full. So there, tests of merging use sizes that are never cached.
+size_t MergedUnit(const Allocator& allocator) {
+  const bool large_pages = allocator.options().growth == Growth::kPaged &&
+                           allocator.options().page_size >= KiB(2048);
+  return large_pages ? KiB(40) : KiB(1);
+}
+
 TEST_P(AllocatorContract, ChoosesTheSmallestHoleThatFits) {
+  const size_t unit = MergedUnit(*allocator_);
   std::vector<void*> holes;
-  for (const size_t bytes : {KiB(16), KiB(6), KiB(2), KiB(6)}) {
-    holes.push_back(MustAllocate(*allocator_, bytes));
+  for (const size_t units : {16, 6, 2, 6}) {
+    holes.push_back(MustAllocate(*allocator_, units * unit));
     MustAllocate(*allocator_, 1);  // Keeps the holes apart.
   }
   for (void* hole : holes) MustFree(*allocator_, hole);
-  EXPECT_EQ(MustAllocate(*allocator_, KiB(5)), holes[1]);
-  EXPECT_EQ(MustAllocate(*allocator_, KiB(5)), holes[3]);
+  EXPECT_EQ(MustAllocate(*allocator_, 5 * unit), holes[1]);
+  EXPECT_EQ(MustAllocate(*allocator_, 5 * unit), holes[3]);
 }
 
 TEST_P(AllocatorContract, MergesWithBothNeighbours) {
-  void* low = MustAllocate(*allocator_, KiB(4));
-  void* middle = MustAllocate(*allocator_, KiB(4));
-  void* high = MustAllocate(*allocator_, KiB(4));
+  const size_t unit = MergedUnit(*allocator_);
+  void* low = MustAllocate(*allocator_, 4 * unit);
+  void* middle = MustAllocate(*allocator_, 4 * unit);
+  void* high = MustAllocate(*allocator_, 4 * unit);
   MustAllocate(*allocator_, 1);
   for (void* pointer : {low, high, middle}) MustFree(*allocator_, pointer);
-  EXPECT_EQ(MustAllocate(*allocator_, KiB(12)), low);
+  EXPECT_EQ(MustAllocate(*allocator_, 12 * unit), low);
 }
 
 TEST_P(AllocatorContract, GivesTheWholeLimitAndNoMore) {

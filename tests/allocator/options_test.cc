@@ -95,7 +95,7 @@ TEST(OptionsTest, AnErrorNamesTheCulpritAndWhatIsValid) {
       {"limit=lots", "\"lots\" is not a size"},
       {"limit=0", "must be above 0"},
       {"growth=up", "\"up\" is not valid; use fixed, regions or paged"},
-      {"policy=", "use compact or tensorflow"},
+      {"policy=", "use compact, tensorflow or pytorch"},
       {"backing=host:1", "use host, simulated, cuda or cuda:N"},
       {"page_size=3000", "use a power of two"},
       {"shards=0", "from 1 to 64"},

@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//allocator",
         "//allocator/backing",
+        "//allocator/engine",
         "//allocator/state",
         "//cli:answer_text",
         "//dump/analysis:label",
