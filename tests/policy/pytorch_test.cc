@@ -34,6 +34,7 @@ class LateDevice final : public SimulatedBacking, public StreamEvents {
   bool Wait(Event) override { return (done = recorded) != 0; }
   bool Synchronize(Stream) override { return ++synchronized != 0; }
   void Recycle(Event) override {}
+  bool SynchronizeAll() override { return ++synchronized != 0; }
 
   uintptr_t recorded = 0;
   uintptr_t done = 0;
