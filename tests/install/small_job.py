@@ -1,4 +1,4 @@
-"""Usage: small_job.py DEVICE. A small job for tools/release, under `bfc run` and on the stand-in."""
+"""Usage: small_job.py DEVICE. For tools/release, under `bfc run` and on the stand-in."""
 
 import ctypes
 import sys
