@@ -28,7 +28,7 @@ absl::StatusOr<std::unique_ptr<Allocator>> Create(const Options& options,
     internal::DumpAtFailure(options.dump_on_failure, hooks);
   auto allocator = internal::NewAllocator(options, std::move(hooks));
   if (!allocator.ok() || options.record.empty()) return allocator;
-  const absl::Status status =
+  absl::Status status =
       internal::RecordForLife(**allocator, options.record, keep_earlier_traces);
   if (!status.ok()) return status;
   return allocator;

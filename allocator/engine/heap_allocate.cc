@@ -43,7 +43,7 @@ Address Heap::TryAllocateSlow(const Request& request) noexcept try {
 Address Heap::Allocate(const RoundedRequest& rounded,
                        std::optional<Grower::Donors> donors) {
   if (rounded.size > shared_.supply.limit()) return kNoAddress;
-  if (rounded.request.stream) NoteAlive(*rounded.request.stream);
+  if (rounded.request.stream) NoteAlive(rounded.request.stream);
   pending.Poll();
   Reserve();
   std::optional<Place> place = placer_.Usual(rounded);
@@ -134,9 +134,11 @@ bool Heap::IsFresh(const Place& place) const {
 bool Heap::CacheMayStay() {
   constexpr uint32_t kTimesForAPage = 4;
   constexpr uint32_t kMostPages = 4;
-  return arena.ZoneFor(kGranule) == Zone::kSmall &&
-         cache_in_the_way_ < kTimesForAPage * kMostPages &&
-         ++cache_in_the_way_ % kTimesForAPage == 0;
+  if (arena.ZoneFor(kGranule) != Zone::kSmall ||
+      cache_in_the_way_ >= kTimesForAPage * kMostPages) {
+    return false;
+  }
+  return ++cache_in_the_way_ % kTimesForAPage == 0;
 }
 
 void Heap::Reserve(int more_records) {

@@ -25,7 +25,8 @@ NOBODY = 65534
 UNSHARE, LANDLOCK = {"x86_64": 272, "aarch64": 97}[os.uname().machine], 444
 # Runs bfc with some system calls refused, as a container's filter does.
 LAUNCHER = """
-import ctypes, os, struct, sys
+import ctypes, os, signal, struct, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell ignores it in a background job.
 steps = [(0x20, 0, 0, 0)]
 for number in sys.argv[1].split():
     steps += [(0x15, 0, 1, int(number)), (6, 0, 0, 0x50001)]
