@@ -38,10 +38,12 @@ std::optional<ReferenceAllocator::Block> ReferenceAllocator::Allocate(
     const uint64_t unit = size <= largest_small_ ? 2 * largest_small_ : 1;
     return offset + size > (used_end_[region] + unit - 1) / unit * unit;
   };
+  const auto cache_may_stay = [&] {
+    if (largest_small_ == 0 || times_in_the_way_ >= 16) return false;
+    return ++times_in_the_way_ % 4 == 0;
+  };
   if (spreads() && (size <= largest_small_ || largest_small_ == 0) &&
-      cache_used_ &&
-      !(was_in_the_way_ && largest_small_ != 0 && times_in_the_way_ < 16 &&
-        ++times_in_the_way_ % 4 == 0)) {
+      cache_used_ && !(was_in_the_way_ && cache_may_stay())) {
     FlushCache();
     best = Choose(size);
     was_in_the_way_ = !spreads();

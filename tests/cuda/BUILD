@@ -13,6 +13,8 @@ cc_binary(
     srcs = glob(["stand_in/*"]),
     linkopts = [
         "-Wl,-soname,libcuda.so.1",
+        # It has its own operator new, so it must not borrow the templates of a program.
+        "-Wl,-Bsymbolic-functions",
         "-ldl",
     ],
     linkshared = True,
