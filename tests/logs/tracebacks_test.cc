@@ -85,16 +85,16 @@ TEST(TracebackTest, EveryWayToPrintItGivesTheSameFrames) {
            absl::StrReplaceAll(plain, {{"\n", "\n[rank1]: "}}),
            absl::StrReplaceAll(plain, {{" \"", " “"}, {"\",", "”,"}}),
            // IPython, new and old.
-           "File /a/run.py:3, in main()\n      2 x = 1\n----> 3 net(x)\n\n"
-           "File /a/models/net.py:12, in Net.forward(self, x)\n"
-           "     11 def forward(self, x) -> int:\n---> 12     y = f(x)\n"
-           "     13     return y\n\n",
-           "/a/run.py in main()\n----> 3 net(x)\n      4 done\n\n"
-           "/a/models/net.py in forward(self, x)\n---> 12     y = f(x)\n\n",
+           ("File /a/run.py:3, in main()\n      2 x = 1\n----> 3 net(x)\n\n"
+            "File /a/models/net.py:12, in Net.forward(self, x)\n"
+            "     11 def forward(self, x) -> int:\n---> 12     y = f(x)\n"
+            "     13     return y\n\n"),
+           ("/a/run.py in main()\n----> 3 net(x)\n      4 done\n\n"
+            "/a/models/net.py in forward(self, x)\n---> 12     y = f(x)\n\n"),
            // Rich.
-           "│ /a/run.py:3 in main     │\n│ ❱ 3 │ net(x)    │\n│          │\n"
-           "│ /a/mod │\n│ els/net.py:12 in forward │\n│   11 │ z = 1    │\n"
-           "│ ❱ 12 │   │   y = f(x)      │\n╰──────╯\n",
+           ("│ /a/run.py:3 in main     │\n│ ❱ 3 │ net(x)    │\n│          │\n"
+            "│ /a/mod │\n│ els/net.py:12 in forward │\n│   11 │ z = 1    │\n"
+            "│ ❱ 12 │   │   y = f(x)      │\n╰──────╯\n"),
        }) {
     EXPECT_THAT(FramesIn(traceback),
                 ElementsAre("/a/run.py:3 main", "/a/models/net.py:12 forward",
@@ -299,8 +299,8 @@ TEST(GuessTest, TextWithNoSignOfAFailureGetsNone) {
            "Loading BLOOM\nThe zombie was killed\n",
            "*** JOB 7 CANCELLED DUE TO TIME LIMIT ***\nKilled\n",
            "ValueError: bad shape\nfailed (exitcode: 1) local_rank: 0\n",
-           "memory allocation failed with OOM on device 0 while trying to "
-           "allocate 4096 bytes (free: 1024, total: 8192).\nstep 2\n",
+           ("memory allocation failed with OOM on device 0 while trying to "
+            "allocate 4096 bytes (free: 1024, total: 8192).\nstep 2\n"),
        }) {
     EXPECT_THAT(ReadText(text).states, IsEmpty()) << text;
   }
