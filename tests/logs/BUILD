@@ -21,6 +21,7 @@ cc_library(
 
 cc_test(
     name = "logs_test",
+    timeout = "long",  # Under AddressSanitizer it takes twenty times as long.
     srcs = [
         "log_test.cc",
         "property_test.cc",
